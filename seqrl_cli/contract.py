@@ -1,0 +1,116 @@
+"""What a trainer and a model are, and the errors that users see."""
+
+import difflib
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+State = dict[str, Any]
+"""Nested dictionaries of NumPy arrays and plain (JSON) data."""
+
+Metrics = dict[str, float]
+
+log = logging.getLogger("seqrl")
+"""Messages for the user. They reach standard error and the run's log.txt."""
+
+
+class SeqrlError(Exception):
+    """A problem that is shown as one message, without a traceback."""
+
+    exit_status = 1
+
+
+class InputError(SeqrlError):
+    """Bad usage, config or data. The message names the place and the way out."""
+
+    exit_status = 2
+
+
+class RunFailed(SeqrlError):
+    """Training could not go on. What was saved before is kept."""
+
+
+class Diverged(RunFailed):
+    def __init__(self, step: int) -> None:
+        super().__init__(
+            f"the loss became NaN or infinite at step {step}; "
+            "try a lower train.lr, or set train.clip"
+        )
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else all of them."""
+    names = list(known)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+
+
+@dataclass(frozen=True)
+class Validation:
+    metrics: Metrics
+    """The first one picks the best checkpoint and feeds the stopping rules."""
+    higher_is_better: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Metrics
+    """The first one is the main score."""
+    baselines: dict[str, Metrics]
+    notes: list[str] = field(default_factory=list)
+    """What a reader must know about these scores."""
+    artefacts: dict[str, "DataFrame"] = field(default_factory=dict)
+    """Tables to keep in the run, by file name, such as coefficients.csv."""
+
+
+class Trainer(Protocol):
+    """Learns from the data. Building one checks the data, and must not train."""
+
+    @property
+    def settings(self) -> Any:
+        """The settings it was given, with every automatic (None) value filled in."""
+
+    @property
+    def step(self) -> int: ...
+
+    def advance(self, until: int) -> bool:
+        """Train up to step `until`, and return True if there is nothing left to learn.
+
+        Where one call ends and the next begins must never change the result.
+        """
+
+    def metrics(self) -> Metrics:
+        """Summarise training since the previous call."""
+
+    def validate(self) -> Validation | None:
+        """Score the present model without affecting training. With None, best is last."""
+
+    def state(self) -> State:
+        """All that `restore` needs. The entry "model" is what the Model is built from."""
+
+    def restore(self, state: State) -> None: ...
+
+
+class Model(Protocol):
+    """What was learnt. It is built from the settings and the "model" entry of a state."""
+
+    def evaluate(self) -> Evaluation: ...
+
+    def predict(self, source: Any) -> "DataFrame | list[str]":
+        """Apply the model to a path, an open binary file, data in memory, or None."""
+
+    def figures(self) -> dict[str, "Figure"]: ...
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A trainer's three parts. Give a class as "module:name" to import it only when needed."""
+
+    settings: type[Any]
+    trainer: Callable[[Any], Trainer] | str
+    model: Callable[[Any, State], Model] | str

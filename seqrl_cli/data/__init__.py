@@ -1,0 +1,1 @@
+"""Tables and text, read once, in one way."""
