@@ -1,0 +1,23 @@
+"""How to read a table, for the few files that do not show it themselves."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from seqrl_cli.config.settings import Section, setting
+
+
+class TableSettings(Section):
+    separator: Annotated[str, Field(pattern=r"^([\t !#-~]|tab)$")] | None = setting(
+        None, "The character between cells, or `tab`. Default: a tab, `;`, `|` or a comma."
+    )
+    decimal: Literal[".", ","] | None = setting(
+        None, "The decimal mark. Default: the one that the numbers show."
+    )
+    missing: list[str] = setting([], "More spellings of a missing number, such as -200.")
+    encoding: str | None = setting(
+        None, "The text encoding, such as cp1251. Default: UTF-8, UTF-16 or Windows-1252."
+    )
+    sheet: str | None = setting(
+        None, "The workbook's sheet, by name. Default: the first that has the named columns."
+    )

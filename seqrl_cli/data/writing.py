@@ -1,0 +1,113 @@
+"""The one table writer."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqrl_cli.contract import InputError
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+FORMULA = r"^\s*[-=+@]"
+NUMBER = r"^\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*$"
+
+
+def write_table(frame: pd.DataFrame, target: Path | BinaryIO) -> None:
+    """Write to a path, in the format that its ending names, or as CSV to an open file."""
+    if not isinstance(target, Path):
+        target.writelines(_delimited(frame, ","))
+        return
+    blocks = _encode(frame, target)
+    try:
+        with target.open("wb") as stream:
+            stream.writelines(blocks)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return b"".join(_delimited(frame, ","))
+
+
+def _encode(frame: pd.DataFrame, path: Path) -> Iterator[bytes]:
+    ending = path.suffix.lower()
+    if ending in SEPARATORS:
+        return _delimited(frame, SEPARATORS[ending])
+    if ending == ".parquet":
+        return iter([frame.rename(columns=str).to_parquet(index=False)])
+    if ending == ".xlsx":
+        return iter([_workbook(frame, path)])
+    raise InputError(f"cannot write {path}: end its name with .csv, .tsv, .parquet or .xlsx")
+
+
+def _delimited(frame: pd.DataFrame, separator: str) -> Iterator[bytes]:
+    """Arrow's own CSV writer quotes all text or none, and pandas' is many times slower."""
+    header = [pa.array([str(title)]) for title in frame.columns]
+    columns = [_to_arrow(values) for _, values in frame.items()]
+    yield _lines(header, separator)
+    for start in range(0, len(frame), 65_536):
+        yield _lines([column.slice(start, 65_536) for column in columns], separator)
+
+
+def _to_arrow(values: pd.Series) -> pa.Array:
+    if values.dtype.kind not in "iufM":
+        return pa.array(values.astype("str"))
+    column = pa.array(values)
+    if values.dtype.kind == "M":
+        if values.dt.tz is None and values.dt.normalize().equals(values):
+            return column.cast(pa.date32())
+        with suppress(pa.ArrowInvalid):  # raised if there are fractions of a second
+            return column.cast(pa.timestamp("s", column.type.tz))
+    return column
+
+
+def _lines(columns: list[pa.Array], separator: str) -> bytes:
+    blank = "" if len(columns) > 1 else '""'  # an empty line would not count as a row
+    cells = [_cells(column, separator).fill_null(blank) for column in columns]
+    return ("\n".join(pc.binary_join_element_wise(*cells, separator).to_pylist()) + "\n").encode()
+
+
+def _cells(column: pa.Array, separator: str) -> pa.Array:
+    text = column.cast(pa.string())
+    if column.type not in (pa.string(), pa.large_string()):
+        return text
+    formula = pc.and_not(*(pc.match_substring_regex(text, each) for each in (FORMULA, NUMBER)))
+    text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, f'["\r\n{separator}]'), quoted, text)
+
+
+def _workbook(frame: pd.DataFrame, path: Path) -> bytes:
+    from xlsxwriter import Workbook
+
+    if len(frame) > XLSX_ROWS or frame.shape[1] > XLSX_COLUMNS:
+        limit = f"{XLSX_ROWS:,} rows and {XLSX_COLUMNS:,} columns"
+        raise InputError(f"cannot write {path}: a sheet holds {limit}; use .csv or .parquet")
+    with Workbook(output := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for position, (title, values) in enumerate(frame.items()):
+            column = _to_arrow(values)
+            pattern = "yyyy-mm-dd" if pa.types.is_date(column.type) else "yyyy-mm-dd hh:mm:ss"
+            style = book.add_format({"num_format": pattern})
+            for row, value in enumerate([str(title), *column.to_pylist()]):
+                if value is not None and _write_cell(sheet, row, position, value, style):
+                    limit = f"a cell holds {XLSX_CHARACTERS:,} characters"
+                    raise InputError(f"cannot write {path}: {limit}; use .csv or .parquet")
+        sheet.autofit()
+    return output.getvalue()
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any, date_style: Any) -> int:
+    """Returns 0 on success. Excel has no infinities, time zones or dates before 1900."""
+    if isinstance(value, int | float) and np.isfinite(value):
+        return sheet.write_number(row, column, value)
+    if getattr(value, "year", 0) > 1900 and not getattr(value, "tzinfo", None):
+        return sheet.write_datetime(row, column, value, date_style)
+    return sheet.write_string(row, column, str(value))
