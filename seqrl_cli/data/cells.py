@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from seqrl_cli.contract import InputError
+from seqrl_cli.contract import InputError, log
 from seqrl_cli.data.layout import Request, Row, data_rows
 
 
@@ -59,8 +59,17 @@ def from_text_rows(rows: Iterable[Row], header: Row, request: Request, name: str
         lines += [row.line for row in batch]
         for position, parts in chunks.items():
             parts.append(pa.array([row.cells[position] for row in batch], pa.string()))
+    if len(header.cells) == 1:
+        _report_gaps(lines, name)
     columns = {chosen[i]: pa.chunked_array(parts, pa.string()) for i, parts in chunks.items()}
     return Cells(name, columns, pd.Index(lines))
+
+
+def _report_gaps(lines: list[int], name: str) -> None:
+    """In a lone column an empty row may be a missing value, whose loss would shift a series."""
+    if lines and (gaps := pd.RangeIndex(lines[0], lines[-1]).difference(lines)).size:
+        advice = "write NA for a missing value"
+        log.warning(f"{name}, line {gaps[0]}: left out {gaps.size:,} empty rows; {advice}")
 
 
 def _fit(row: Row, header: Row, request: Request, name: str) -> Row:

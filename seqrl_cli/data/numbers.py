@@ -9,23 +9,7 @@ import pyarrow.compute as pc
 from seqrl_cli.data.cells import Cells
 from seqrl_cli.data.settings import TableSettings
 
-MISSING = [
-    "",
-    ".",
-    "..",
-    "-",
-    "–",
-    "—",
-    "?",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-]
+MISSING = ["", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"]
 SPACERS = " \u00a0\u202f'’"  # these can only separate thousands
 
 

@@ -1,5 +1,6 @@
 """From a path or an open binary file to bytes, and from bytes to text."""
 
+import io
 import math
 from pathlib import Path
 from typing import BinaryIO
@@ -13,18 +14,20 @@ File = Path | str | BinaryIO
 def display_name(file: File) -> str:
     if isinstance(file, Path | str):
         return str(file)
-    name = getattr(file, "name", None)
-    return "standard input" if name in ("<stdin>", 0) else name if type(name) is str else "input"
+    name = str(getattr(file, "name", "input"))
+    return "standard input" if name in ("<stdin>", "0") else name
 
 
 def read_bytes(file: File) -> bytes:
     name = display_name(file)
+    if isinstance(file, io.TextIOBase):
+        raise InputError(f"{name} is open as text; open it in binary mode, or give its path")
     try:
         if not isinstance(file, Path | str):
             return _read_stream(file, name)
         path = Path(file).expanduser()
-        _check_size(path.stat().st_size, name)
         with path.open("rb") as stream:
+            _check_size(path.stat().st_size, name)
             return stream.read() if path.is_file() else _read_stream(stream, name)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None

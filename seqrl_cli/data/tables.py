@@ -95,7 +95,7 @@ def _read_cells(source: Any, request: Request, settings: TableSettings) -> Cells
     if data.startswith(b"PAR1\x15"):
         return typed.read_parquet(data, name, request)
     data = sources.to_utf8(data, name, settings.encoding)
-    return read_delimited(data, name, request, settings.separator)
+    return read_delimited(data, name, request, settings)
 
 
 def _is_wanted(cells: Cells, name: str, request: Request) -> bool:

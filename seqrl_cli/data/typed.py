@@ -40,7 +40,8 @@ def _find_sheet(data: bytes, name: str, request: Request, sheet: str | None) -> 
             )
         sheets = {}
         for title in [sheet] if sheet else book.sheet_names:
-            grid = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            page = book.get_sheet_by_name(title, load_merged_cells=False)
+            grid = page.to_python(skip_empty_area=False)
             sheets[title] = rows = [Row(line, cells) for line, cells in enumerate(grid, 1)]
             if any(request.matches(row) >= len(request.names) for row in rows[:HEAD_ROWS]):
                 return title, rows

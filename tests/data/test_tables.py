@@ -1,0 +1,241 @@
+import datetime
+import io
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.data import sources
+from seqrl_cli.data.settings import TableSettings
+from seqrl_cli.data.tables import read_table
+
+NAN = math.nan
+CLEAN = "id,x,é\n007,1.5,1234.5\nZürich,-2,8\n"
+quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
+
+
+def read(text, numbers="xy", texts=(), others="drop", **options):
+    stream = io.BytesIO(text if isinstance(text, bytes) else text.encode())
+    return read_table(stream, list(numbers), texts, TableSettings(**options), others=others)
+
+
+def assert_columns(table, **expected):
+    np.testing.assert_equal(table.frame.to_dict("list"), expected)
+    assert list(table.frame) == list(expected)
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        *(CLEAN.encode(code) for code in ["utf-8-sig", "cp1252", "utf-16"]),
+        *(CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\n\n", ",,\n", "\n,,\n", "\n \n"]),
+        *(CLEAN.replace(",", separator) for separator in ["\t", ";", "|", " , "]),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1\u00a0234"),
+        CLEAN.replace("1234.5", '"1,234.5"'),
+        CLEAN.replace("1234.5", ' "1,234.5"'),
+        CLEAN.replace("-2", "−2"),
+        CLEAN.rstrip(),
+        "Sales, 2024\n\n" + CLEAN,
+        "x\n" + CLEAN,
+        CLEAN + "Source: the office, 2 May 2024, a, b\n",
+        CLEAN + ",,\nSource: the office,,\nRevised,,\n",
+        CLEAN + "Total,-0.5,1242.5\n",
+    ],
+)
+def test_untidy_files_equal_the_clean_one(text, named):
+    table = read(text, "xé", ["id"]) if named else read(text, "", ["id"], "numbers")
+    assert_columns(table, id=["007", "Zürich"], x=[1.5, -2], é=[1234.5, 8])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("y\n1,5\n2\n", {}, [1.5, 2]),
+        ("y\n1.234\n2.345\n", {}, [1.234, 2.345]),
+        ("y\n1,234\n", {"decimal": ","}, [1.234]),
+        ("y\n1,234\n", {"decimal": "."}, [1234]),
+        ("y\n1,234\n1,234,567\n", {}, [1234, 1234567]),
+        ("x;y\n1;1.234\n1;0.125\n", {}, [1.234, 0.125]),
+        ("x\ty\n1\t1.234\n1\t2,5\n", {}, [1234, 2.5]),
+        ("y\n1\n2\n\nSource: us\n", {}, [1, 2]),
+        ("x,y\n1,\n2,NA\n3,.\n4,#N/A\n5, n/a\n", {}, [NAN] * 5),
+        ("x;y\n1;-200\n2;-200,0\n3;x\n4;1,5\n", {"missing": ["-200", "X"]}, [NAN] * 3 + [1.5]),
+        ("y\ninf\n1\n", {"missing": ["inf"]}, [NAN, 1]),
+        ("id,y\nOslo,1\nNew York,\n", {}, [1, NAN]),
+        ("id,y\nTotal,1\nTotal,2\n", {}, [1, 2]),
+        ("Y,y\n1,2\n", {}, [2]),
+        ("x, Y \n1,2\n", {}, [2]),
+        ("sep=;\nx;y\n1;2\n", {}, [2]),
+        ("x  y\n1   2\n", {"separator": " "}, [2]),
+        ("x\ty\n1\t2\n", {"separator": "tab"}, [2]),
+        ("x,y\n1,2\n".encode("utf-16-le"), {"encoding": "UTF-16LE"}, [2]),
+    ],
+)
+def test_values(text, options, expected):
+    assert_columns(read(text, "yy", **options), y=expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,2\n3,?0.2\n", r"line 3, column 'y': '\?0.2' .* data.missing"),
+        ("x,y\n1,2\nabc,3\n", "line 3, column 'x'"),
+        ("x,y\n1,2\n\nabout 5,3\n", "line 4, column 'x'"),
+        ("x,y\n-,-\n1,2\n", "line 2, column 'x'"),  # a dash may be a unit, zero or missing
+        ("y\n1\nabout 5\n", "line 3, column 'y'"),
+        ("x,y\n1,2\n3\n", "line 3: the header has 2 cells but this row has 1"),
+        ("id,y\na,2\nb\n", "line 3: the header has 2"),
+        ("x,y\n1,2,5\n3,4\n", "line 2: .* has 3"),
+        ('x,y\n1,"1,234"\n', "line 2, column 'y': .* data.decimal"),
+        ("x;y\n1;1.234\n", "line 2, column 'y': .* data.decimal"),
+        ("x;y\n1,5;2\n1,5;2.5\n", "line 3, column 'y': .* data.decimal"),
+        ('x,y\n1.5,"1,23,4"\n', "line 2, column 'y'"),
+        ("x,y\n1,1e999\n", "line 2, column 'y': .*infinite"),
+        ("x,y\n1,-inf\n2,\n3,1 000\n", "line 2, column 'y': '-inf'"),
+        ('t,x,y\n"a\nb",1,2\n\nc,1,z\n', "line 5, column 'y'"),
+        ('y,t\n1,"a\n2,b\n3,c\n', "line 2: .*quotation"),
+        ("x,yy\n1,2\n", "line 1: there is no column 'y'; did you mean yy"),
+        ("x,Y,Y\n1,2,3\n", "columns 2 and 3 both match"),
+        ("1,2\n3,4\n", "add a row of column names"),
+        ("x,y\n", "no rows"),
+        ("x,y", "no rows"),
+        ("", "is empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "is not .* text"),
+        (b"PK\x03\x04junk", "workbook"),
+        (b"PAR1\x15junk", "Parquet"),
+    ],
+)
+def test_refusals(text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, "xy" if "x" in str(text) else "y")
+
+
+def test_bad_sources(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_BYTES", 3)
+    (tmp_path / "big.csv").write_text("y\n1\n")
+    for source, message in [
+        (None, "input table is needed"),
+        (tmp_path, "cannot read"),
+        (tmp_path / "absent.csv", "cannot read"),
+        (tmp_path / "big.csv", "over the limit"),
+        (io.BytesIO(b"y\n1\n"), "over the limit"),
+        ([[1, 2]], "needs 1 values"),
+        ([[1], [2, 3]], "equal length"),
+        ([], "no rows"),
+        (io.StringIO("y"), "binary mode"),
+        ({"y": [1], "z": [1, 2]}, "not a table"),
+        ({"y": [1, math.inf]}, "row 2, column 'y'"),
+        ({"y": [[1], [2]]}, "column 'y'"),
+        ({"y": pd.to_datetime(["2024-01-01"])}, "not a number"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_table(source, ["y"])
+
+
+def test_encodings():
+    assert_columns(read("я\n1\n".encode("cp1251"), "я", encoding="Windows-1251"), я=[1])
+    for code in ["utf-8", "cp1252"]:
+        assert list(read("±½¼§¤ °C\n1\n".encode(code), "", others="numbers").frame) == ["±½¼§¤ °C"]
+    with pytest.raises(InputError, match=r"data\.encoding"):
+        read(CLEAN, encoding="nonsense")
+
+
+def test_other_columns(caplog):
+    text = ",a,y,b,a,\n0, 1.50,2,,3,\n"
+    kept = read(text, "y", others="keep").frame
+    assert list(kept) == ["(column 1)", "a", "y", "b", "a (column 5)"]
+    assert kept.iloc[0].tolist() == ["0", " 1.50", 2, "", "3"]
+    assert read(text, "", others="numbers").frame.to_numpy().tolist() == [[1.5, 2, 3]]
+    assert "left out column 1" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["Title\n\nx;y\n1,5;2,5\n3,5;4\n", "x,y\n1.5,2.5\n3.5,4"])
+def test_no_names_given(text):
+    assert_columns(read(text, "", others="numbers"), x=[1.5, 3.5], y=[2.5, 4])
+
+
+def test_series_in_rows_may_differ_in_length():
+    table = read("id,a,b\nH1,1,2\nH2,3\n", "", ["id"], "numbers")
+    assert_columns(table, id=["H1", "H2"], a=[1, 3], b=[2, NAN])
+
+
+def test_gaps_in_a_lone_column_are_reported(caplog):
+    assert_columns(read('y\n1\n\n""\n2\n\n', "y"), y=[1, 2])
+    assert "line 3: left out 2 empty" in caplog.text
+
+
+def test_complete_counts_rows_and_keeps_places(caplog):
+    table = read("Title\nx,y\n1,\n\n2,3\n").complete(["x", "y"])
+    assert table.matrix(["y", "x"]).tolist() == [[3, 2]]
+    assert table.where(0) == "input, line 5"
+    assert "dropped 1 of 2 rows" in caplog.text
+    with pytest.raises(InputError, match="every row"):
+        read("x,y\n1,\n").complete(["y"])
+
+
+def test_late_cells_settle_the_mark_and_keep_their_line():
+    text = "x;y\n" + "1234567;1,234\n" * 90_000
+    assert read(text + "1;2,5\n").frame.y[0] == 1.234
+    with pytest.raises(InputError, match="line 90002, column 'y'"):
+        read(text + "1;?2\n", decimal=",")
+
+
+def test_data_in_memory():
+    assert_columns(read_table([["007", 1], [8, None]], ["y"], ["id"]), id=["007", "8"], y=[1, NAN])
+    assert_columns(read_table(np.array([1, NAN, 2]), ["y"]), y=[1, NAN, 2])
+    assert_columns(read_table({"Y": [1.234, "2,5"]}, ["y"]), y=[1.234, 2.5])
+    assert_columns(read_table({"x": [1, None, 2], "y": [None, None, 3]}, ["y"]), y=[NAN, 3])
+    assert read_table(np.ones((2, 3)), others="numbers").frame.shape == (2, 3)
+    frame = pd.DataFrame({"y": [1, 2]}, pd.date_range("2024-01-01", periods=2, name="t"))
+    assert read_table(frame, ["y"], ["t"]).frame.t.tolist() == list(frame.index)
+
+
+def test_workbook(tmp_path):
+    stamps = [datetime.datetime(2024, 1, 1), datetime.datetime(2024, 1, 1, 12)]
+    rows = [["Title"], [], ["t", "id", 2024], [stamps[0], "007", 1.234], [stamps[1], 8, "2,5"]]
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+        book.add_worksheet("Notes").write(0, 0, "Read me")
+        sheet = book.add_worksheet("Data")
+        for row, cells in enumerate([*rows, ["Source: the office"]]):
+            sheet.write_row(row, 1, cells)
+    table = read_table(tmp_path / "a.xlsx", ["2024"], ["t", "id"])
+    assert table.frame.to_dict("list") == {"t": stamps, "id": ["007", "8"], "2024": [1.234, 2.5]}
+    assert table.frame.t.dtype.kind == "M"
+    assert table.where(1).endswith("a.xlsx, sheet Data, row 5")
+    assert read_table(tmp_path / "a.xlsx", ["2024"], others="keep").frame.shape == (2, 3)
+    with pytest.raises(InputError, match=r"data\.sheet"):
+        read_table(tmp_path / "a.xlsx", ["y"], settings=TableSettings(sheet="Other"))
+
+
+@quick
+@given(
+    st.lists(
+        st.from_regex(r"-?[0-9]{1,25}\.[0-9]{4,30}(e-?[0-9]{1,2})?", fullmatch=True), min_size=1
+    ),
+    st.sampled_from(".,"),
+)
+def test_numbers_are_correctly_rounded(cells, mark):
+    text = "y\n" + "\n".join(cells).replace(".", mark)
+    assert read(text, "y").frame.y.tolist() == [float(cell) for cell in cells]
+
+
+@settings(quick, max_examples=300)
+@given(
+    st.text('xy1,;."\n\r\t -e', max_size=30),
+    st.sampled_from(["", "x,y\n", "y\n"]),
+    st.sampled_from(["drop", "keep", "numbers"]),
+)
+def test_any_text_gives_a_table_or_a_message(text, header, others):
+    try:
+        assert read(header + text, "y", others=others).frame.y.dtype == np.float64
+    except InputError as error:
+        assert str(error).startswith("input")
