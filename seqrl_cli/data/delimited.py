@@ -14,7 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.data.cells import Cells, from_text_rows
-from seqrl_cli.data.layout import HEAD_ROWS, Request, Row, find_header, may_be_footer
+from seqrl_cli.data.layout import HEAD_ROWS, NUMBER, Request, Row, find_header, may_be_footer
 from seqrl_cli.data.settings import TableSettings
 
 SEPARATORS = "\t;|,"  # the comma is last because it also occurs inside numbers
@@ -25,7 +25,7 @@ EMPTY_ROW = re.compile(rb'\n[ \t\r,;|"]*\n')
 def read_delimited(text: bytes, name: str, request: Request, settings: TableSettings) -> Cells:
     candidates = settings.separator.replace("tab", "\t") if settings.separator else SEPARATORS
     heads = {candidate: _head(text, candidate, name) for candidate in candidates}
-    separator = max(heads, key=lambda candidate: _merit(heads[candidate], request))
+    separator = max(heads, key=lambda candidate: _merit(heads[candidate], candidate, request))
     header = find_header(heads[separator], request, name)
     cells = _read_tidy(text, separator, header, request, name, settings.decimal)
     if cells is None:
@@ -66,12 +66,14 @@ def _head(text: bytes, separator: str, name: str) -> list[Row]:
     return rows
 
 
-def _merit(head: list[Row], request: Request) -> tuple[int, bool]:
+def _merit(head: list[Row], separator: str, request: Request) -> tuple[int, bool]:
     """The right separator uncovers the named columns, or failing that splits most rows."""
     matches = max(map(request.matches, head), default=0)
-    splits = [len(row.cells) > 1 for row in head if row.filled()]
-    header_splits = any(len(r.cells) > 1 and request.matches(r) == matches for r in head)
-    return matches, header_splits and (matches > 0 or 2 * sum(splits) >= len(splits))
+    split = [row for row in head if len(row.cells) > 1]
+    if matches:
+        return matches, any(request.matches(row) == matches for row in split)
+    only_decimal_commas = all(NUMBER.fullmatch(separator.join(row.cells)) for row in split)
+    return 0, not only_decimal_commas and 2 * len(split) >= len(list(filter(Row.filled, head)))
 
 
 def _line_range(text: bytes, separator: str, header: Row, name: str) -> pd.Index | None:

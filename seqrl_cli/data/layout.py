@@ -13,7 +13,7 @@ HEAD_ROWS = 100
 MAX_COLUMNS = 100_000
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 WORDS = re.compile(r"[\W_]*[^\W\d_]")
-TOTAL = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
+TOTAL = re.compile(r"((grand )?totals?( .*)?|sum|average):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.data import sources, typed
-from seqrl_cli.data.cells import Cells
+from seqrl_cli.data.cells import Cells, to_arrow
 from seqrl_cli.data.delimited import read_delimited
 from seqrl_cli.data.layout import Request
 from seqrl_cli.data.numbers import is_numeric, parse_numbers
@@ -117,6 +117,8 @@ def _simplify(cells: Cells, name: str, is_number: bool) -> pa.ChunkedArray:
         return column
     if not is_number and pa.types.is_date(column.type):
         return column.cast(pa.timestamp("us"))
+    if pa.types.is_duration(column.type):  # a cast would give a bare count of some unit
+        return to_arrow([None if span is None else str(span) for span in column.to_pylist()])
     try:
         return column if pa.types.is_large_string(column.type) else column.cast(pa.string())
     except pa.ArrowException:

@@ -49,6 +49,7 @@ def assert_columns(table, **expected):
         CLEAN + "Source: the office, 2 May 2024, a, b\n",
         CLEAN + ",,\nSource: the office,,\nRevised,,\n",
         CLEAN + "Total,-0.5,1242.5\n",
+        CLEAN + "Total sales,-0.5,1242.5\n",
     ],
 )
 def test_untidy_files_equal_the_clean_one(text, named):
@@ -131,6 +132,7 @@ def test_bad_sources(tmp_path, monkeypatch):
         ([[1, 2]], "needs 1 values"),
         ([[1], [2, 3]], "equal length"),
         ([], "no rows"),
+        ({"y": pd.to_timedelta([1], "h")}, "not a number"),
         (io.StringIO("y"), "binary mode"),
         ({"y": [1], "z": [1, 2]}, "not a table"),
         ({"y": [1, math.inf]}, "row 2, column 'y'"),
@@ -161,6 +163,10 @@ def test_other_columns(caplog):
 @pytest.mark.parametrize("text", ["Title\n\nx;y\n1,5;2,5\n3,5;4\n", "x,y\n1.5,2.5\n3.5,4"])
 def test_no_names_given(text):
     assert_columns(read(text, "", others="numbers"), x=[1.5, 3.5], y=[2.5, 4])
+
+
+def test_lone_column_of_decimal_commas_with_no_names_given():
+    assert_columns(read("y\n1,5\n2,5\n", "", others="numbers"), y=[1.5, 2.5])
 
 
 def test_series_in_rows_may_differ_in_length():
