@@ -43,6 +43,14 @@ class Diverged(RunFailed):
         )
 
 
+class Stopped(KeyboardInterrupt):
+    """A signal asked training to stop, and it has. `except Exception` does not swallow it."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.exit_status = 128 + signal_number
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = list(known)

@@ -55,7 +55,8 @@ class TrainSettings(Section):
         None, "Steps between rows of metrics.jsonl. Default: a hundredth of the budget."
     )
     checkpoint_seconds: Annotated[float, Field(ge=0)] = setting(
-        10.0, "Longest wait between checkpoints, unless writing them would take over 5% of the time."
+        10.0,
+        "Longest wait between checkpoints, unless writing them would take over 5% of the time.",
     )
 
 

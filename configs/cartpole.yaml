@@ -1,0 +1,12 @@
+# Balance a pole on a cart with DQN. It stops as soon as every validation episode is perfect.
+trainer: dqn
+env:
+  id: CartPole-v1
+train:
+  steps: 50_000
+  n_step: 5
+  epsilon_steps: 5000
+validation:
+  every: 1000
+  episodes: 20
+  stop_at: 500

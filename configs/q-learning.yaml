@@ -1,0 +1,17 @@
+# The textbook algorithm: no target network, plain SGD, one update a step, plain ε-greedy.
+# Compare it with cartpole.yaml to see what DQN's additions buy.
+trainer: dqn
+env:
+  id: CartPole-v1
+train:
+  steps: 100_000
+  target_every: 0
+  double: false
+  n_step: 1
+  update_every: 1
+  updates: 1
+  optimizer: sgd
+  lr: 0.003
+  lr_decay: 1
+  clip: null
+  max_hold: 1

@@ -1,0 +1,1 @@
+"""Functions with parameters, and ways to fit them."""

@@ -1,0 +1,46 @@
+"""The command line: parse, call, print. Heavy modules are imported inside the commands."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from seqrl_cli import __version__
+from seqrl_cli.commands import configs, results, training
+from seqrl_cli.commands.options import Imports
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    training.train,
+    training.resume,
+    results.eval,
+    results.predict,
+    results.plot,
+    results.ls,
+    configs.init,
+    configs.check,
+    configs.schema,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"seqrl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def seqrl(
+    imports: Imports = None,
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Train, score and plot experiments that one YAML file describes. Start with `seqrl init`."""
+    if imports:
+        os.environ["SEQRL_IMPORT"] = os.pathsep.join([os.environ.get("SEQRL_IMPORT", ""), *imports])

@@ -1,0 +1,96 @@
+"""What goes to the terminal: results to standard output, all else to standard error."""
+
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import IO, Any, TextIO
+
+import typer
+
+from seqrl_cli.contract import SeqrlError, log
+
+
+def printable(text: object) -> str:
+    """Users' text must not be able to move the cursor or recolour the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text))
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # A closed terminal is no reason to lose a run.
+        print(printable(message), file=sys.stderr)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+@contextmanager
+def command(quiet: bool = False) -> Iterator[TextIO]:
+    """Give the stream for results, and turn each known problem into a message and a status."""
+    out, handler = sys.stdout, _Messages(logging.WARNING if quiet else logging.INFO)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with redirect_stdout(sys.stderr):  # An environment's own prints must not spoil the result.
+            yield out
+        out.flush()
+    except SeqrlError as error:
+        say(f"error: {error}")
+        raise typer.Exit(error.exit_status) from None
+    except KeyboardInterrupt as stop:
+        raise typer.Exit(getattr(stop, "exit_status", 130)) from None
+    except BrokenPipeError:  # As in `seqrl ls | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
+        raise typer.Exit(141) from None
+    except OSError as error:
+        say(f"error: {error.filename or 'cannot go on'}: {error.strerror or error}")
+        raise typer.Exit(1) from None
+    finally:
+        log.removeHandler(handler)
+
+
+def number(value: float | None) -> str:
+    if value is None or value != value:
+        return "-"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[str]) -> None:
+    """Plain columns that are never cut or wrapped, so that paths survive a pipe or a copy."""
+    table = [list(header), *([printable(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print("  ".join(cells).rstrip(), file=file)
+
+
+def print_scores(result: Any, file: IO[str]) -> None:
+    """The scores of an Evaluation or a Record, above its baselines and notes."""
+    rows: Mapping[str, Mapping[str, float]] = {"model": result.scores, **result.baselines}
+    cells = [
+        [name, *(number(scores.get(key)) for key in result.scores)] for name, scores in rows.items()
+    ]
+    print_table(["", *result.scores], cells, file)
+    for note in result.notes:
+        print(printable(note), file=file)
+
+
+def print_json(document: Any, file: IO[str]) -> None:
+    from seqrl_cli.store.files import strict_json
+
+    print(strict_json(document, indent=2), file=file)
+
+
+def scores_document(run: Any, checkpoint: str, result: Any) -> dict[str, Any]:
+    return {
+        "run": str(run.path),
+        "trainer": run.record.trainer,
+        "checkpoint": checkpoint,
+        "scores": result.scores,
+        "baselines": result.baselines,
+        "notes": result.notes,
+    }

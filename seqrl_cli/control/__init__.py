@@ -1,0 +1,1 @@
+"""Gymnasium environments: making them, playing them and scoring a policy."""

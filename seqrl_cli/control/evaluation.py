@@ -1,0 +1,61 @@
+"""Scoring a policy by the returns of whole episodes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqrl_cli.contract import Evaluation, Metrics
+from seqrl_cli.control.environments import find_spec, own_time_limit, time_limit
+from seqrl_cli.control.episodes import Episode
+from seqrl_cli.control.settings import EnvSettings, EpisodeEval
+from seqrl_cli.numerics.seeds import stream
+
+Policy = Callable[[Episode], int]
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    observations: list[NDArray[np.float32]]
+    rewards: list[float]
+    terminated: bool
+
+
+def play(episode: Episode, policy: Policy, first_seed: int, count: int) -> Iterator[Trajectory]:
+    for seed in range(first_seed, first_seed + count):
+        episode.begin(seed)
+        observations, rewards = [], []
+        while not episode.over:
+            observations.append(episode.observation)
+            rewards.append(episode.step(policy(episode)))
+        yield Trajectory(observations, rewards, episode.terminated)
+
+
+def discounted_returns(rewards: list[float], gamma: float) -> list[float]:
+    """Gₜ = rₜ + γ Gₜ₊₁, for every step of an episode."""
+    returns = [0.0]
+    for reward in reversed(rewards):
+        returns.append(reward + gamma * returns[-1])
+    return returns[:0:-1]
+
+
+def evaluate(episode: Episode, policy: Policy, env: EnvSettings, test: EpisodeEval) -> Evaluation:
+    """The policy beside a random one on the same seeds, and beside the mark for "solved"."""
+    scores, cut_off = _score(episode, policy, test)
+    rng, actions = stream(test.seed, "random policy"), int(episode.env.action_space.n)  # type: ignore[attr-defined]
+    baselines = {"random": _score(episode, lambda _: int(rng.random() * actions), test)[0]}
+    if (threshold := find_spec(env.id).reward_threshold) is not None:
+        baselines["threshold"] = {"return_mean": float(threshold)}
+    notes = [f"Greedy play in {test.episodes} test episodes of {env.id}."]
+    if cut_off and time_limit(env) != own_time_limit(env):
+        notes.append(f"{cut_off} of them were cut off at env.max_steps, {time_limit(env):,} steps.")
+    return Evaluation(scores, baselines, notes)
+
+
+def _score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, int]:
+    returns, cut_off = [], 0
+    for trajectory in play(episode, policy, test.seed, test.episodes):
+        returns.append(sum(trajectory.rewards))
+        cut_off += not trajectory.terminated
+    return {"return_mean": float(np.mean(returns)), "return_std": float(np.std(returns))}, cut_off

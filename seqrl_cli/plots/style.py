@@ -1,0 +1,73 @@
+"""The house style. Figures are made without pyplot, so no window or display is ever needed."""
+
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+BLUE, RED, GREEN = COLOURS[:3]
+GREY = "#666666"
+DASHES = ["--", ":", "-."]
+
+_STYLE: Any = {
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 6),
+    "grid.color": "#E8E8E8",
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "legend.fontsize": 9,
+    "legend.edgecolor": "none",
+    "lines.linewidth": 1.5,
+    "savefig.dpi": 120,
+    "text.parse_math": False,  # A user's "$" is a dollar sign.
+    "svg.hashsalt": "seqrl",
+}
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def styled(draw: Callable[P, R]) -> Callable[P, R]:
+    """Draw in the house style, without changing the style of the caller's own plots."""
+
+    @wraps(draw)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> R:
+        with matplotlib.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return drawn
+
+
+def panels(count: int = 1, columns: int = 2) -> tuple[Figure, list[Axes]]:
+    columns = min(count, columns)
+    rows = -(-count // columns)
+    size = (7.0, 4.4) if count == 1 else (5.2 * columns, 3.4 * rows)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def log_scale(axes: Axes) -> None:
+    """Matplotlib's own labels for a logarithmic axis need the maths parser, which is off."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("{x:g}" if high < 6 * low else "")
+
+
+@styled
+def save(figure: Figure, path: Path) -> Path:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(path)
+    return path

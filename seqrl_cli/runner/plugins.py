@@ -1,0 +1,83 @@
+"""Finding a trainer by name, and building its three parts."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
+from typing import Any
+
+from seqrl_cli.config.document import Node, Overrides, overridden, read_config, read_overrides
+from seqrl_cli.config.reading import read_settings
+from seqrl_cli.config.settings import Settings
+from seqrl_cli.contract import InputError, Model, Plugin, State, Trainer, suggestion
+from seqrl_cli.numerics.machine import limited_threads
+
+Config = str | os.PathLike[str] | Mapping[str, Any] | Settings
+
+_registered: dict[str, Plugin] = {}
+
+
+def register(name: str, plugin: Plugin) -> None:
+    """Add a trainer without installing it, as a file given to `--import` does."""
+    _registered[name] = plugin
+
+
+@cache
+def _installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="seqrl.trainers")}
+
+
+def trainer_names() -> list[str]:
+    return sorted({*_installed(), *_registered})
+
+
+def find_plugin(name: str, where: str = "trainer") -> Plugin:
+    if name in _registered:
+        return _registered[name]
+    if name not in _installed():
+        raise InputError(
+            f"{where}: there is no trainer called {name!r}; {suggestion(name, trainer_names())} "
+            "(a trainer of your own needs --import)"
+        )
+    return _installed()[name].load()
+
+
+def load_settings(config: Config, overrides: Overrides = ()) -> Settings:
+    document = read_config(config.model_dump() if isinstance(config, Settings) else config)
+    return settings_from(overridden(document, read_overrides(overrides)))
+
+
+def settings_from(document: Node) -> Settings:
+    name = document.entries().get("trainer")
+    if name is None or not isinstance(name.value, str):
+        raise InputError(
+            f"{(name or document).where}: add a line `trainer: NAME`, "
+            f"with one of {', '.join(trainer_names())}"
+        )
+    return read_settings(document, find_plugin(name.value, name.where).settings)
+
+
+def build_trainer(settings: Settings) -> tuple[Trainer, Settings]:
+    """The trainer, and its settings with nothing left to work out."""
+    factory = _part(find_plugin(settings.trainer).trainer)
+    # One thread, because the number that the run will use may be the trainer's to choose.
+    with limited_threads(1):
+        trainer = factory(settings)
+    steps = trainer.settings.train.steps
+    automatic = {
+        "threads": 1,
+        "train.log_every": max(1, steps // 100),
+        "validation.every": max(1, steps // 100) * 5,
+    }
+    return trainer, trainer.settings.fill(automatic)
+
+
+def build_model(settings: Settings, state: State) -> Model:
+    factory = _part(find_plugin(settings.trainer).model)
+    with limited_threads(1):
+        return factory(settings, state)
+
+
+def _part(part: Any) -> Any:
+    return resolve_name(part) if isinstance(part, str) else part

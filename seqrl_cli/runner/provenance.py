@@ -1,0 +1,93 @@
+"""What a run was made from, and whether that has changed since."""
+
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from seqrl_cli import __version__
+from seqrl_cli.config.settings import Settings
+from seqrl_cli.contract import InputError
+from seqrl_cli.runner.imports import file_hash
+from seqrl_cli.store.directory import Record
+
+MAY_CHANGE = ("train.steps", "train.checkpoint_seconds", "device")
+"""The keys that can differ when a run is continued."""
+
+_LIBRARIES = ("numpy", "scipy", "numba", "torch", "gymnasium", "pandas", "sentencepiece")
+
+
+def new_record(given: Settings, resolved: Settings, import_hashes: dict[str, str]) -> Record:
+    libraries = {
+        name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
+    }
+    values = dict(resolved.leaves())
+    return Record(
+        trainer=given.trainer,
+        automatic=[
+            key for key, value in given.leaves() if value is None and values[key] is not None
+        ],
+        data_hashes=data_hashes(resolved),
+        import_hashes=import_hashes,
+        versions={"seqrl": __version__, "python": platform.python_version(), **libraries},
+        command=sys.argv,
+        git_commit=_git_commit(),
+    )
+
+
+def data_files(settings: Settings) -> dict[str, list[Path]]:
+    """Every setting that is a path, or a list of them, names data."""
+    lists = {key: value if isinstance(value, list) else [value] for key, value in settings.leaves()}
+    return {key: items for key, items in lists.items() if items and isinstance(items[0], Path)}
+
+
+def data_hashes(settings: Settings) -> dict[str, str]:
+    return {key: hash_of(key, paths) for key, paths in data_files(settings).items()}
+
+
+def hash_of(key: str, paths: list[Path]) -> str:
+    for path in paths:
+        if not path.is_file():
+            raise InputError(f"{key}: there is no file {path}; if it has moved, give {key}=PATH")
+    return " ".join(map(file_hash, paths))
+
+
+def differences(
+    stored: Settings, record: Record, wanted: Settings, import_hashes: dict[str, str]
+) -> list[str]:
+    """Why training `wanted` would not continue the stored run. Data may move, but not change."""
+    if wanted.trainer != stored.trainer:
+        return [f"trainer was {stored.trainer}, and is now {wanted.trainer}"]
+    before, hashes = dict(stored.leaves()), data_hashes(wanted)
+    found = []
+    for key, value in wanted.leaves():
+        if key in MAY_CHANGE or (value is None and key in record.automatic):
+            continue
+        if key in hashes and key in record.data_hashes:
+            if hashes[key] != record.data_hashes[key]:
+                found.append(f"the content of {key} ({_shown(value)}) has changed")
+        elif value != before[key]:
+            found.append(f"{key} was {_shown(before[key])}, and is now {_shown(value)}")
+    for module, digest in record.import_hashes.items():
+        if digest not in import_hashes.values():
+            problem = "has changed" if module in import_hashes else "is not given with --import"
+            found.append(f"the imported module {module} {problem}")
+    return found
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    return "not set" if value is None else str(value)
+
+
+def _git_commit() -> str | None:
+    """The commit of the project that the user is working in, if there is one."""
+    try:
+        git = subprocess.run(
+            ["git", "rev-parse", "HEAD"], capture_output=True, text=True, timeout=5
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return git.stdout.strip() if git.returncode == 0 else None

@@ -1,0 +1,206 @@
+"""Starting a run, or continuing one: all checks come before the first write."""
+
+import logging
+import os
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqrl_cli.config.document import Overrides, read_overrides
+from seqrl_cli.config.settings import Settings
+from seqrl_cli.config.writing import to_yaml
+from seqrl_cli.contract import InputError, RunFailed, SeqrlError, Trainer, log
+from seqrl_cli.numerics.machine import limited_threads
+from seqrl_cli.runner.imports import Imports, load_imports
+from seqrl_cli.runner.loop import Loop, Progress
+from seqrl_cli.runner.plugins import Config, build_trainer, load_settings
+from seqrl_cli.runner.provenance import MAY_CHANGE, data_files, differences, new_record
+from seqrl_cli.runner.run import Run
+from seqrl_cli.runner.signals import stop_on_signals
+from seqrl_cli.store.directory import Record, RunDirectory, new_directory
+from seqrl_cli.store.writer import RunWriter, claim
+
+log.setLevel(logging.INFO)
+
+
+@dataclass(frozen=True)
+class Caller:
+    should_stop: Callable[[], bool] | None
+    report: Callable[[Progress], None] | None
+    import_hashes: dict[str, str]
+
+
+def check(config: Config, overrides: Overrides = (), *, imports: Imports = ()) -> Settings:
+    """Validate a config and its data, and return it resolved. Nothing is trained or written."""
+    load_imports(imports)
+    return build_trainer(load_settings(config, overrides))[1]
+
+
+def train(
+    config: Config,
+    out: str | os.PathLike[str] | None = None,
+    overrides: Overrides = (),
+    *,
+    imports: Imports = (),
+    should_stop: Callable[[], bool] | None = None,
+    report: Callable[[Progress], None] | None = None,
+) -> Run:
+    """Train, then score the best checkpoint. With `out`, it is safe to repeat.
+
+    Without a `should_stop`, Ctrl-C and other signals checkpoint the run and raise Stopped.
+    """
+    caller = Caller(should_stop, report, load_imports(imports))
+    wanted = load_settings(config, overrides or ())
+    directory = None if out is None else RunDirectory(Path(out))
+    if directory and not directory.is_vacant():
+        if directory.is_run():
+            return _continue(directory, wanted, caller)
+        raise InputError(f"{out} is not a run, and not an empty folder; choose another --out")
+    messages: list[str] = []  # Said about the data, before there is a log.txt to put them in.
+    with _messages_to(messages.append):
+        trainer, settings = build_trainer(wanted)
+    record = new_record(wanted, settings, caller.import_hashes)
+    with _disk_errors(out or "runs"):
+        label = Path(config).stem if isinstance(config, str | os.PathLike) else settings.trainer
+        directory = directory or new_directory(Path("runs"), settings.name or label)
+        with claim(directory) as writer:
+            if not directory.is_run():  # Another process may have got there first.
+                writer.write_config(to_yaml(settings))
+                writer.write_record(record)
+                for message in messages:
+                    writer.log(message)
+                _train(trainer, settings, writer, record, caller)
+                return Run(directory.path)
+    return _continue(directory, wanted, caller)
+
+
+def resume(
+    run: str | os.PathLike[str],
+    overrides: Overrides = (),
+    *,
+    imports: Imports = (),
+    should_stop: Callable[[], bool] | None = None,
+    report: Callable[[Progress], None] | None = None,
+) -> Run:
+    """Continue a run, with a larger `train.steps` if wanted."""
+    caller = Caller(should_stop, report, load_imports(imports))
+    stored = Run(run)
+    wanted = stored.settings_with(overrides)
+    step = stored.directory.record().step
+    if "train.steps" in read_overrides(overrides) and (wanted.train.steps or step) < step:
+        raise InputError(f"{run} is at step {step:,} already; give train.steps at least that")
+    return _continue(stored.directory, wanted, caller)
+
+
+def _continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Run:
+    if _settings_to_continue(directory, wanted, caller):
+        with _disk_errors(directory.path), claim(directory) as writer:
+            # Again, now that no one else can change the run.
+            if settings := _settings_to_continue(directory, wanted, caller):
+                trainer, settings = build_trainer(settings)
+                _train(trainer, settings, writer, directory.record(), caller)
+    return Run(directory.path)
+
+
+def _settings_to_continue(
+    directory: RunDirectory, wanted: Settings, caller: Caller
+) -> Settings | None:
+    """The stored settings with the changes that are allowed, or None if there is nothing to do."""
+    record, stored = directory.record(), Run(directory.path).config
+    if found := differences(stored, record, wanted, caller.import_hashes):
+        raise InputError(
+            f"{directory.path} cannot continue, because {'; '.join(found)}. Only the budget "
+            "(train.steps) may change: undo the rest, or train a new run with another --out"
+        )
+    values = dict(wanted.leaves())
+    changes = {key: values[key] for key in (*MAY_CHANGE, *data_files(wanted))}
+    budget = wanted.train.steps or 0
+    if budget < max(record.step, 1):
+        del changes["train.steps"]
+    complete = record.status == "finished" and directory.checkpoint("best").is_file()
+    if complete and (record.stopped_by or budget <= record.step):
+        reason = f": {record.stopped_by} ended it" if record.stopped_by else ""
+        log.info("%s is finished already, at step %s%s", directory.path, f"{record.step:,}", reason)
+        return None
+    return stored.replace(changes)
+
+
+def _train(
+    trainer: Trainer, settings: Settings, writer: RunWriter, record: Record, caller: Caller
+) -> None:
+    loop, path = Loop(trainer, settings, writer, record), writer.directory.path
+    stopping = nullcontext(caller.should_stop) if caller.should_stop else stop_on_signals()
+    with _messages_to(writer.log), limited_threads(settings.threads or 1):
+        loop.restore()
+        with stopping as should_stop, _recording_the_outcome(loop):
+            record.status, record.error, record.scores, record.baselines = "running", None, {}, {}
+            writer.write_record(record)
+            writer.write_config(to_yaml(settings))
+            log.info("training %s in %s", settings.trainer, path)
+            if loop.run(should_stop, caller.report or (lambda progress: None)):
+                _score(writer, record)
+                log.info("finished at step %s", f"{record.step:,}")
+            else:
+                record.status = "interrupted"
+                log.info("saved at step %s; `seqrl resume %s` continues", f"{record.step:,}", path)
+            writer.write_record(record)
+
+
+def _score(writer: RunWriter, record: Record) -> None:
+    evaluation = Run(writer.directory.path).evaluate_checkpoint("best")
+    for name, table in evaluation.artefacts.items():
+        from seqrl_cli.data.writing import csv_bytes
+
+        writer.write_artefact(name, csv_bytes(table))
+    record.scores, record.notes = dict(evaluation.scores), evaluation.notes
+    record.baselines = {name: dict(scores) for name, scores in evaluation.baselines.items()}
+    record.status = "finished"
+
+
+@contextmanager
+def _recording_the_outcome(loop: Loop) -> Iterator[None]:
+    """Whatever goes wrong, say so in the run, and tell the user in one message."""
+    record, directory = loop.record, loop.writer.directory
+    try:
+        yield
+    except BaseException as error:
+        record.status = "failed" if isinstance(error, Exception) else "interrupted"
+        expected = isinstance(error, SeqrlError)
+        record.error = str(error) if expected else f"{type(error).__name__}: {error}"
+        loop.writer.log(traceback.format_exc())
+        loop.rescue_best()
+        with suppress(OSError, RunFailed):
+            loop.writer.write_record(record)
+        if isinstance(error, InputError) or not isinstance(error, Exception):
+            raise
+        details = "" if expected else f" The traceback is in {directory.log_file}."
+        raise RunFailed(
+            f"{directory.path} failed: {record.error}. It keeps its checkpoint of step "
+            f"{record.step:,}, from which `seqrl resume` continues.{details}"
+        ) from error
+
+
+@contextmanager
+def _disk_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunFailed(
+            f"cannot write to {path}: {error.strerror or error}; free some space or check its "
+            "permissions, then repeat the command"
+        ) from error
+
+
+@contextmanager
+def _messages_to(receive: Callable[[str], None]) -> Iterator[None]:
+    def copy(record: logging.LogRecord) -> bool:
+        receive(record.getMessage())
+        return True
+
+    log.addFilter(copy)
+    try:
+        yield
+    finally:
+        log.removeFilter(copy)

@@ -1,0 +1,46 @@
+"""Strict JSON, and writes that leave either the old file or the new one, never a part."""
+
+import json
+import math
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+SCRATCH = ".partial"
+
+
+def strict_json(value: Any, indent: int | None = None) -> str:
+    """JSON has no NaN or infinity, so they become null."""
+    return json.dumps(_finite(value), indent=indent, allow_nan=False)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _finite(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def replacing(target: Path, run: Path) -> Iterator[Path]:
+    """Give a path to write to, which then takes the place of `target` in one step."""
+    scratch = run / SCRATCH
+    shutil.rmtree(scratch, ignore_errors=True)  # A killed writer may have left a part behind.
+    scratch.mkdir()
+    try:
+        partial = scratch / target.name
+        partial.touch()
+        mode = partial.stat().st_mode
+        yield partial
+        partial.chmod(mode)  # safetensors writes files that only their owner can read.
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,111 @@
+"""One writer to a run, on any host.
+
+The system's file lock ends with its process, however that dies. Some shared file systems keep such
+locks to one host, so the writer also keeps up a heartbeat that other hosts can see.
+"""
+
+import os
+import socket
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from seqrl_cli.contract import InputError, RunFailed
+
+LOCK, HEARTBEAT = ".lock", ".heartbeat"
+BEAT_SECONDS = 1.0
+LISTEN_SECONDS = 5.0
+STALE_SECONDS = 60.0
+
+
+class WriterLock:
+    def __init__(self, run: Path) -> None:
+        self.run = run
+        self.heartbeat = run / HEARTBEAT
+        self.lock = FileLock(run / LOCK, preserve_lock_file=True, fallback_to_soft=False)
+        self.identity = f"{socket.gethostname()} {os.getpid()}"
+        self.released = threading.Event()
+
+    def __enter__(self) -> Self:
+        try:
+            self.lock.acquire(timeout=0.5)  # `ls` takes the lock for an instant, to test it.
+        except Timeout:
+            raise self._busy() from None
+        except NotImplementedError:
+            pass  # This file system has no locks, which leaves the heartbeat.
+        try:
+            if self._beats_elsewhere():
+                raise self._busy()
+            self.heartbeat.write_text(f"{self.identity} {0:012}", "utf-8")
+        except BaseException:
+            self.lock.release()
+            raise
+        self.pulse = threading.Thread(target=self._keep_beating, daemon=True)
+        self.pulse.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.released.set()
+        self.pulse.join()
+        with suppress(OSError):
+            if self._owner() == self.identity:
+                self.heartbeat.unlink()
+        self.lock.release()
+
+    def confirm(self) -> None:
+        """A writer that was frozen for long may have been taken for dead, and replaced."""
+        if (owner := self._owner()) not in (self.identity, ""):
+            raise RunFailed(f"{self.run} was taken over by another writer ({owner})")
+
+    def is_held(self) -> bool:
+        """Whether someone is writing now. It does not wait, so it trusts the clock."""
+        try:
+            with self.lock.acquire(timeout=0):
+                pass
+        except Timeout:
+            return True
+        except (OSError, NotImplementedError):  # Another user's run, or a read-only disk.
+            return self._age() < STALE_SECONDS
+        return self._is_foreign() and self._age() < LISTEN_SECONDS
+
+    def _keep_beating(self) -> None:
+        beats = 0
+        while not self.released.wait(BEAT_SECONDS) and self._owner() == self.identity:
+            beats += 1
+            # Written in place, so that it is never seen empty, even on a full disk.
+            with suppress(OSError), self.heartbeat.open("r+", encoding="utf-8") as file:
+                file.write(f"{self.identity} {beats:012}")
+
+    def _beats_elsewhere(self) -> bool:
+        if not self._is_foreign() or self._age() > STALE_SECONDS:
+            return False
+        first, deadline = self._read(), time.monotonic() + LISTEN_SECONDS
+        while self._read() == first and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return self._read() not in (first, "")
+
+    def _is_foreign(self) -> bool:
+        return self._read().partition(" ")[0] not in ("", socket.gethostname())
+
+    def _read(self) -> str:
+        with suppress(OSError):
+            return self.heartbeat.read_text("utf-8", "replace")
+        return ""
+
+    def _owner(self) -> str:
+        return self._read().rpartition(" ")[0]
+
+    def _age(self) -> float:
+        with suppress(OSError):
+            return time.time() - self.heartbeat.stat().st_mtime
+        return float("inf")
+
+    def _busy(self) -> InputError:
+        return InputError(
+            f"{self.run} is being written by another process (host and id: {self._owner()}); "
+            "wait for it, or choose another --out"
+        )

@@ -1,0 +1,1 @@
+"""The built-in trainers. Each is a plug-in, and none imports another."""
