@@ -4,7 +4,9 @@ env:
   id: CartPole-v1
 train:
   steps: 50_000
-  n_step: 5
+  lr: 4e-3
+  n_step: 3
+  target_every: 100
   epsilon_steps: 5000
 validation:
   every: 1000

@@ -3,6 +3,8 @@
 trainer: dqn
 env:
   id: CartPole-v1
+model:
+  dueling: false
 train:
   steps: 100_000
   target_every: 0
@@ -11,7 +13,9 @@ train:
   update_every: 1
   updates: 1
   optimizer: sgd
-  lr: 0.003
+  lr: 0.001
+  gamma: 0.95  # Without a target network, a longer horizon often diverges.
+  batch_size: 32
   lr_decay: 1
   clip: null
   max_hold: 1

@@ -1,11 +1,14 @@
 """The `seqrl` command."""
 
 import gc
+import os
 
 
 def main() -> None:
-    # Imports make many objects and little garbage; collecting it early costs a sixth of a short run.
-    gc.set_threshold(200_000)
+    # Imports make many objects and little garbage: collecting during them slows a short run by 10%.
+    gc.set_threshold(1_000_000)
+    # Idle BLAS threads spin. A run that wants more of them starts them through `threads`.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from seqrl_cli.commands import app
 
     try:

@@ -54,7 +54,8 @@ def predict(
     from seqrl_cli.data.writing import write_table
 
     if source and re.match(r"[\w.]+=", source) and not Path(source).exists():
-        source, overrides = None, [source, *(overrides or ())]
+        overrides = [source, *(overrides or ())]
+        source = None
     with command(quiet) as stdout:
         given = sys.stdin.buffer if source == "-" else source and Path(source)
         result = seqrl_cli.load(run, imports=imports or ()).predict(

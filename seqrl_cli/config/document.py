@@ -106,17 +106,19 @@ def _expand_dots(document: Node) -> Node:
     return document
 
 
-def _from_python(value: Any, where: str) -> Node:
-    def plain(item: Any) -> Any:
-        if hasattr(item, "model_dump"):
-            return item.model_dump()
-        return item.tolist() if hasattr(item, "tolist") else os.fspath(item)
-
-    try:
-        text = json.dumps(value, default=plain, ensure_ascii=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{where}: use numbers, text, paths, lists and dicts ({error})") from None
-    return _parse(text, where, Path.cwd())
+def _from_python(value: Any, where: str, depth: int = 0) -> Node:
+    if depth > MAX_DEPTH:
+        raise InputError(f"{where}: values may nest {MAX_DEPTH} deep")
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return Node({str(k): _from_python(v, where, depth + 1) for k, v in value.items()}, where)
+    if isinstance(value, list | tuple):
+        return Node([_from_python(item, where, depth + 1) for item in value], where)
+    if isinstance(value, str | os.PathLike):
+        return Node(str(value), where, quoted=True)
+    if value is None or isinstance(value, int | float):
+        return Node(json.dumps(value).replace("Infinity", ".inf").replace("NaN", ".nan"), where)
+    raise InputError(f"{where}: use numbers, text, paths, lists and dicts, not {type(value)}")
 
 
 def _parse(text: str | bytes, name: str, folder: Path, numbered: bool = False) -> Node:

@@ -35,9 +35,10 @@ def time_limit(settings: EnvSettings) -> int:
 
 def make_env(settings: EnvSettings) -> Env:
     spec = find_spec(settings.id)
-    arguments = {"disable_env_checker": True, **settings.kwargs}
+    arguments: dict[str, Any] = {"disable_env_checker": True, **settings.kwargs}
+    arguments["max_episode_steps"] = time_limit(settings)
     try:
-        return gymnasium.make(spec, **arguments | {"max_episode_steps": time_limit(settings)})
+        return gymnasium.make(spec, **arguments)
     except Exception as error:
         reason = str(error).partition(" was raised from the environment creator")[0]
         key = "env.kwargs" if settings.kwargs else "env.id"

@@ -17,7 +17,7 @@ GREY = "#666666"
 DASHES = ["--", ":", "-."]
 
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,

@@ -27,7 +27,7 @@ def load_imports(imports: Imports) -> dict[str, str]:
     from_environment = re.split(f"[,{os.pathsep}]", os.environ.get("SEQRL_IMPORT", ""))
     given = [imports] if isinstance(imports, str | os.PathLike) else imports
     hashes: dict[str, str] = {}
-    for name in filter(None, [*from_environment, *map(os.fspath, given)]):
+    for name in filter(None, [*from_environment, *map(str, given)]):
         hashes |= _load(name.strip())
     return hashes
 

@@ -7,12 +7,14 @@ from seqrl_cli.approximators.optimiser import Optimiser
 from seqrl_cli.contract import State
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.standardiser import new_moments, observe, standardise
+from seqrl_cli.trainers.dqn.dueling import dueling_gradient, dueling_q
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
 
 class DenseQ:
     def __init__(self, settings: DqnSettings, inputs: int, actions: int) -> None:
-        sizes, activation = [inputs, *settings.model.hidden, actions], settings.model.activation
+        self.dueling, activation = settings.model.dueling, settings.model.activation
+        sizes = [inputs, *settings.model.hidden, actions + self.dueling]
         weights = initial_weights(
             sizes, settings.train.batch_size, stream(settings.seed, "weights")
         )
@@ -33,13 +35,17 @@ class DenseQ:
     def q(self, observations: Floats) -> Floats:
         """Q(s, ·) for a batch. The next call overwrites it."""
         self._inputs = standardise(self.moments, observations)
-        return self.online.forward(self._inputs)
+        return self._as_q(self.online.forward(self._inputs))
 
     def target_q(self, observations: Floats) -> Floats:
-        return self.target.forward(standardise(self.moments, observations))
+        return self._as_q(self.target.forward(standardise(self.moments, observations)))
+
+    def _as_q(self, outputs: Floats) -> Floats:
+        return dueling_q(outputs) if self.dueling else outputs
 
     def step(self, gradient: Floats, lr: float) -> None:
         """Descend, given the loss's gradient with respect to the result of the latest `q`."""
+        gradient = dueling_gradient(gradient) if self.dueling else gradient
         self.optimiser.step(self.online.backward(self._inputs, gradient), lr)
 
     def update_target(self, tau: float) -> None:

@@ -20,6 +20,7 @@ from seqrl_cli.control.settings import EnvSettings, EpisodeEval, EpisodeValidati
 class DqnNetwork(Section):
     hidden: Widths = setting([64, 64], "Widths of the hidden layers. [] is a linear model.")
     activation: Literal["relu", "tanh", "logistic"] = setting("relu", "The hidden units.")
+    dueling: bool = setting(True, "Learn a state's value apart from each action's advantage.")
     standardise: bool = setting(True, "Scale observations by their running mean and deviation.")
 
 
@@ -41,7 +42,7 @@ class DqnTraining(TrainSettings):
     tau: Annotated[float, Field(gt=0, le=1)] = setting(
         1.0, "How far the target moves at each update. 1 is a copy; less is a soft update."
     )
-    loss: Literal["squared", "huber"] = setting("squared", "The penalty on the Bellman error.")
+    loss: Literal["squared", "huber"] = setting("huber", "The penalty on the Bellman error.")
     optimizer: Literal["adam", "sgd"] = setting("adam", "The update rule.")
     lr: Positive = setting(2e-3, "The learning rate at the start.")
     lr_decay: Annotated[float, Field(gt=0, le=1)] = setting(

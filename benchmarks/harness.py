@@ -1,0 +1,80 @@
+"""What the benchmarks share: peers in their own environments, and timing whole processes."""
+
+import compileall
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).absolute().parent
+CONFIGS = HERE.parent / "configs"
+TORCH = "torch==2.13.0"
+
+# These two, where a machine sets them, hold BLAS to half its speed.
+ENVIRONMENT = {
+    k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+}
+compileall.compile_dir(HERE.parent / "seqrl_cli", quiet=1)  # As pip does on installing.
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float
+    output: str
+
+    @property
+    def result(self) -> Any:
+        """The JSON document that ends the output."""
+        return json.loads(self.output[self.output.rfind("\n{") + 1 :])
+
+    @property
+    def score(self) -> float:
+        return next(iter(self.result["scores"].values()))
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def timed(*command: object, **environment: str) -> Timing:
+    with tempfile.TemporaryFile("w+") as output:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, env=ENVIRONMENT | environment
+        )
+        if hasattr(os, "wait4"):
+            _, status, usage = os.wait4(process.pid, 0)
+            megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        else:
+            status, megabytes = process.wait(), float("nan")
+        seconds = time.perf_counter() - began
+        if status:
+            sys.exit(f"failed: {command}")
+        output.seek(0)
+        return Timing(seconds, megabytes, output.read())
+
+
+def seqrl(*words: object, **environment: str) -> Timing:
+    return timed(sys.executable, "-m", "seqrl_cli", *words, **environment)
+
+
+def train(config: Path, *overrides: str, **environment: str) -> Timing:
+    with tempfile.TemporaryDirectory() as out:
+        return seqrl("train", config, *overrides, "--out", out, "--json", "--quiet", **environment)
+
+
+def peer_python(name: str, *requirements: str) -> Path:
+    """Peers' pins clash with ours and with each other's, so each has an environment."""
+    folder = HERE / ".peers" / name
+    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not (folder / "installed").exists():
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
+        (folder / "installed").touch()
+    return python

@@ -1,0 +1,23 @@
+"""Every registered trainer passes the one contract suite."""
+
+from importlib.metadata import entry_points
+
+from seqrl_cli.testing import TrainerContract
+
+
+class TestDqn(TrainerContract):
+    config = {
+        "trainer": "dqn",
+        "env": {"id": "CartPole-v1"},
+        "model": {"hidden": [16, 16]},
+        "train": {"steps": 1500, "warmup": 100, "buffer": 400, "batch_size": 8},
+        "validation": {"episodes": 1},
+        "eval": {"episodes": 2},
+    }
+    diverging = {"train.lr": 1e9, "train.optimizer": "sgd", "train.clip": None}
+    sample_input = [[0.0, 0.1, 0.0, -0.1]]
+
+
+def test_no_trainer_is_left_out():
+    covered = {suite.config["trainer"] for suite in TrainerContract.__subclasses__()}
+    assert covered >= entry_points(group="seqrl.trainers").names
