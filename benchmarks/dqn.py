@@ -45,8 +45,8 @@ def throughput(name: str) -> None:
     settings, overrides = WORKLOADS[name]
     config = HERE / "dqn-throughput.yaml"
     with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (train(config, *overrides.split(), NUMBA_CACHE_DIR=cache) for _ in range(4))
-    ours = sorted(warm, key=lambda timing: timing.seconds)[1]
+        cold, *warm = (train(config, *overrides.split(), NUMBA_CACHE_DIR=cache) for _ in range(6))
+    ours = sorted(warm, key=lambda timing: timing.seconds)[2]
     print(f"{name}: seqrl {ours} (cold {cold.seconds:.2f} s)", flush=True)
     for library in ("stable_baselines3", "sbx"):
         theirs = peer(library, "CartPole-v1", 50_000, settings, 1)

@@ -82,6 +82,7 @@ def overridden(document: Node, overrides: Mapping[str, Node]) -> Node:
 def _with_value(node: Node, path: list[str], value: Node) -> Node:
     if not path:
         return value
+    node = node if isinstance(node.value, dict) else Node({}, value.where)
     child = node.entries().get(path[0], Node({}, value.where))
     return replace(node, value={**node.entries(), path[0]: _with_value(child, path[1:], value)})
 

@@ -1,5 +1,6 @@
 """Learning curves. Metrics with the same name after the slash share a panel."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,7 +58,7 @@ def learning_curves(groups: Sequence[Curves]) -> Figure:
         axes.set(xlabel="step", ylabel=title.replace("_", " "))
         axes.locator_params(axis="x", nbins=6)
         low, high = axes.dataLim.intervaly
-        if low > 0 and high > 200 * low:
+        if 0 < 30 * low < high and re.search("loss|error|mse|residual", title):
             log_scale(axes)
     if len(groups) == 1:
         figure.suptitle(groups[0].label)
@@ -70,7 +71,7 @@ def _draw_one(axes: Axes, group: Curves, title: str) -> None:
     baselines = {name: scores.get(title) for name, scores in group.baselines.items()}
     for dash, (name, value) in zip(DASHES, baselines.items(), strict=False):
         if value is not None:
-            axes.axhline(value, color=GREY, linestyle=dash, linewidth=1, label=f"{name} (test)")
+            axes.axhline(value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}")
     axes.legend()
 
 
@@ -85,6 +86,7 @@ def _draw_several(axes: Axes, groups: Sequence[Curves], title: str) -> None:
 
 def _draw(axes: Axes, lines: list[Line], label: str, colour: str, style: str = "-") -> None:
     for steps, values in lines:
+        # The space keeps a label that starts with an underscore in the legend.
         marker = "." if len(steps) <= 40 else ""
         axes.plot(steps, values, color=colour, linestyle=style, marker=marker, label=f" {label}")
 
