@@ -16,10 +16,6 @@ HERE = Path(__file__).absolute().parent
 CONFIGS = HERE.parent / "configs"
 TORCH = "torch==2.13.0"
 
-# These two, where a machine sets them, hold BLAS to half its speed.
-ENVIRONMENT = {
-    k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-}
 compileall.compile_dir(HERE.parent / "seqrl_cli", quiet=1)  # As pip does on installing.
 
 
@@ -46,7 +42,7 @@ def timed(*command: object, **environment: str) -> Timing:
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)), stdout=output, env=ENVIRONMENT | environment
+            list(map(str, command)), stdout=output, env=os.environ | environment
         )
         if hasattr(os, "wait4"):
             _, status, usage = os.wait4(process.pid, 0)

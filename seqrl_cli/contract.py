@@ -72,8 +72,8 @@ class Evaluation:
     baselines: dict[str, Metrics]
     notes: list[str] = field(default_factory=list)
     """What a reader must know about these scores."""
-    artefacts: dict[str, "DataFrame"] = field(default_factory=dict)
-    """Tables to keep in the run, by file name, such as coefficients.csv."""
+    artefacts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Tables to keep in the run, by file name, such as coefficients.csv; each is columns by name."""
 
 
 class Trainer(Protocol):

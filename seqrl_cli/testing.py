@@ -103,7 +103,7 @@ class TrainerContract:
         assert outcome(seqrl_cli.resume(tmp_path, imports=self.imports)) == outcome(unbroken)
 
     def test_a_full_disk_at_any_write_loses_nothing(self, unbroken: Run, tmp_path: Path) -> None:
-        self.train(tmp_path, stop_at=0.9 * unbroken.record.step)
+        self.train(tmp_path, stop_at=9 * unbroken.record.step // 10)
         for room in itertools.count():
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(os, "fsync", _fails_after(room))

@@ -2,9 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from seqrl_cli.config.settings import Section, setting
+
+
+def as_list(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
+
+
+Names = Annotated[str | Annotated[list[str], Field(min_length=1)], AfterValidator(as_list)]
+"""One column name, or a list of them."""
 
 
 class TableSettings(Section):
@@ -21,3 +29,7 @@ class TableSettings(Section):
     sheet: str | None = setting(
         None, "The workbook's sheet, by name. Default: the first that has the named columns."
     )
+
+    def for_new_file(self) -> "TableSettings":
+        """How to read another file of the same kind: its layout may differ, its meanings not."""
+        return TableSettings(decimal=self.decimal, missing=self.missing, encoding=self.encoding)

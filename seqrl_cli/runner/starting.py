@@ -151,9 +151,11 @@ def _train(
 def _score(writer: RunWriter, record: Record) -> None:
     evaluation = Run(writer.directory.path).evaluate_checkpoint("best")
     for name, table in evaluation.artefacts.items():
+        from pandas import DataFrame
+
         from seqrl_cli.data.writing import csv_bytes
 
-        writer.write_artefact(name, csv_bytes(table))
+        writer.write_artefact(name, csv_bytes(DataFrame(table)))
     record.scores, record.notes = dict(evaluation.scores), evaluation.notes
     record.baselines = {name: dict(scores) for name, scores in evaluation.baselines.items()}
     record.status = "finished"

@@ -18,6 +18,22 @@ class TestDqn(TrainerContract):
     sample_input = [[0.0, 0.1, 0.0, -0.1]]
 
 
+class TestLinearFit(TrainerContract):
+    config = {"trainer": "fit", "data": {"function": "runge", "noise": 0.1}}
+    sample_input = [0.0, 0.5]
+
+
+class TestPerceptron(TrainerContract):
+    config = {
+        "trainer": "fit",
+        "data": {"function": "franke"},
+        "model": {"kind": "mlp", "hidden": [8], "features": "rbf"},
+        "train": {"steps": 400, "batch_size": 50},
+    }
+    diverging = {"train.lr": 1e9, "train.optimizer": "sgd", "train.clip": None}
+    sample_input = [[0.2, 0.5]]
+
+
 def test_no_trainer_is_left_out():
     covered = {suite.config["trainer"] for suite in TrainerContract.__subclasses__()}
     assert covered >= entry_points(group="seqrl.trainers").names

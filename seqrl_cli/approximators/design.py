@@ -1,0 +1,115 @@
+"""The design matrix A, with Aᵢₖ = bₖ(xᵢ). It is made a block at a time, and never held whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqrl_cli.approximators.bases import Basis, Matrix
+from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.numerics.compiled import kernel
+
+BLOCK_VALUES = 2**16  # About what a core's cache holds.
+
+
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    # An odd number of cache lines, so that a block's columns do not evict one another.
+    step = max(256, BLOCK_VALUES // width) // 16 * 16 + 8
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+@dataclass(frozen=True)
+class Design:
+    basis: Basis
+    x: Array
+    weights: Array | None = None
+
+    def blocks(self, width: int = 1) -> Iterator[tuple[slice, Matrix]]:
+        """`width` is that of any dense array that the caller makes from each block."""
+        for rows in row_blocks(len(self.x), max(self.basis.active, width)):
+            yield rows, self.basis(self.x[rows])
+
+    def weighted(self, rows: slice, values: Array, power: float = 1.0) -> Array:
+        return values if self.weights is None else values * self.weights[rows, None] ** power
+
+    @property
+    def total_weight(self) -> float:
+        return len(self.x) if self.weights is None else float(self.weights.sum())
+
+    def products(self, y: Array) -> tuple[Array, Array]:
+        """AᵀWA and AᵀWy, in one pass."""
+        gram, moments = np.zeros((self.basis.size,) * 2), np.zeros((self.basis.size, y.shape[1]))
+        for rows, a in self.blocks():
+            moments += a.T @ self.weighted(rows, y[rows])
+            if isinstance(a, np.ndarray):
+                a = self.weighted(rows, a, 0.5)
+                gram += a.T @ a
+            else:
+                columns, values = entries(a)
+                add_outer_products(gram, columns, self.weighted(rows, values), columns, values)
+        return gram, moments
+
+    def times(self, theta: Array) -> Array:
+        """A θ: the model's values at x."""
+        values = np.empty((len(self.x), theta.shape[1]))
+        for rows, a in self.blocks():
+            values[rows] = a @ theta
+        return values
+
+    def gradient(self, y: Array, theta: Array) -> tuple[Array, Array]:
+        """AᵀW r and Σ w r², for the residuals r = y - A θ."""
+        gradient, squares = np.zeros_like(theta), np.zeros(y.shape[1])
+        for rows, a in self.blocks():
+            residuals = y[rows] - a @ theta
+            weighted = self.weighted(rows, residuals)
+            gradient += a.T @ weighted
+            squares += np.einsum("ij,ij->j", weighted, residuals)
+        return gradient, squares
+
+
+def entries(a: Matrix) -> tuple[NDArray[np.int32], Array]:
+    """A sparse block's columns and values, a row for each of its rows."""
+    return a.indices.reshape(a.shape[0], -1), a.data.reshape(a.shape[0], -1)
+
+
+class Spread:
+    """aᵀ S Sᵀ a for each row a of a block: its leverage, or the variance of its prediction."""
+
+    def __init__(self, root: Array) -> None:
+        self.root = root
+
+    @cached_property
+    def inverse(self) -> Array:
+        return self.root @ self.root.T
+
+    def __call__(self, a: Matrix) -> Array:
+        if not isinstance(a, np.ndarray):
+            return _quadratic_forms(self.inverse, *entries(a))
+        z = self.root.T @ a.T
+        return np.einsum("ij,ij->j", z, z)
+
+
+@kernel
+def add_outer_products(
+    total: Array, rows: NDArray[np.int32], left: Array, columns: NDArray[np.int32], right: Array
+) -> None:
+    for n in range(len(rows)):
+        for i in range(rows.shape[1]):
+            row, value = (
+                np.uint32(rows[n, i]),
+                left[n, i],
+            )  # Unsigned: no check for an index below 0.
+            for j in range(columns.shape[1]):
+                total[row, np.uint32(columns[n, j])] += value * right[n, j]
+
+
+@kernel
+def _quadratic_forms(matrix: Array, columns: NDArray[np.int32], values: Array) -> Array:
+    forms = np.zeros(len(columns))
+    for n in range(len(columns)):
+        for i in range(columns.shape[1]):
+            for j in range(columns.shape[1]):
+                forms[n] += values[n, i] * matrix[columns[n, i], columns[n, j]] * values[n, j]
+    return forms

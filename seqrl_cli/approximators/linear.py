@@ -1,0 +1,146 @@
+"""A fitted linear model, with its errors and its uncertainty."""
+
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from seqrl_cli.approximators.bases import Basis, Domain, make_basis
+from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.approximators.bases.polynomial import Polynomial
+from seqrl_cli.approximators.cross_validation import best_ridge, leave_one_out
+from seqrl_cli.approximators.design import Design, Spread
+from seqrl_cli.approximators.factoring import Factor, NormalEquations
+from seqrl_cli.approximators.least_squares import raw_solution, solve
+from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.contract import State
+
+
+@dataclass(frozen=True)
+class Samples:
+    x: Array
+    y: Array
+    weights: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Any) -> "Samples":
+        return Samples(
+            self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows]
+        )
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    model: Architecture
+    """With a number wherever the user may have written `auto`."""
+    domain: Domain
+    seed: int
+    theta: Array
+    coefficients: Array
+    """θ in the user's terms: for a polynomial, those of the raw powers."""
+    root: Array
+    dependent: list[int]
+    freedom: float
+    """Rows less effective parameters."""
+    noise: Array
+    """Each output's estimated noise variance, for a row of weight 1."""
+    mean_weight: float
+    train_mse: Array
+    left_out_mse: Array
+
+    @cached_property
+    def basis(self) -> Basis:
+        return make_basis(self.model, self.domain, self.seed)
+
+    def predict(self, x: Array) -> Array:
+        return Design(self.basis, x).times(self.theta)
+
+    def standard_errors(self) -> Array:
+        if isinstance(self.basis, Polynomial):
+            deviations = self.basis.raw_deviations(self.root)
+        else:
+            deviations = np.linalg.norm(self.root, axis=1)
+        return np.outer(np.where(deviations > 0, deviations, np.nan), np.sqrt(self.noise))
+
+    def margins(self, x: Array, level: float) -> Array:
+        """Half the width of the interval for a new observation of average weight."""
+        from scipy.special import stdtrit
+
+        spread = Spread(self.root)
+        variances = np.concatenate([spread(a) for _, a in Design(self.basis, x).blocks()])
+        t = stdtrit(self.freedom, (1 + level) / 2)
+        return t * np.sqrt(np.outer(variances + 1 / self.mean_weight, self.noise))
+
+    def state(self) -> State:
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"model": self.model.model_dump(), "domain": vars(self.domain)}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        parts: State = {
+            "model": Architecture(**state["model"]),
+            "domain": Domain(**state["domain"]),
+        }
+        fit = cls(**state | parts)
+        if fit.theta.shape[0] != fit.basis.size:
+            raise ValueError("the weights do not fit the basis")
+        return fit
+
+
+def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool = True) -> LinearFit:
+    """Fit one size. Without `raw`, a polynomial's coefficients stay in Chebyshev form."""
+    domain, y = Domain.around(samples.x), samples.y
+    design = Design(make_basis(model, domain, seed), samples.x, samples.weights)
+    equations = NormalEquations(design, y)
+    factor, dependent = _factor(equations, model)
+    solution = solve(equations, factor)
+    coefficients = solution.theta
+    if raw and isinstance(design.basis, Polynomial):
+        solution, coefficients = raw_solution(design, factor, y, solution)
+    left_out = leave_one_out(design, factor, y, solution.theta)
+    if (
+        model.ridge is None
+        and not factor.ridge
+        and np.isnan(left_out).any()
+        and not _is_polynomial(model)
+    ):
+        return fit_linear(model.replace({"ridge": "auto"}), samples, seed)
+    freedom = len(samples) - float(factor.root.shape[1])
+    if factor.ridge:
+        freedom += factor.ridge * float(np.sum((equations.penalty @ factor.root) ** 2))
+    return LinearFit(
+        model=model.replace({"ridge": factor.ridge}),
+        domain=domain,
+        seed=seed,
+        theta=solution.theta,
+        coefficients=coefficients,
+        root=factor.root,
+        dependent=dependent,
+        freedom=freedom,
+        noise=solution.squares / (freedom if freedom > 1e-6 else math.nan),
+        mean_weight=design.total_weight / len(samples),
+        train_mse=solution.squares / design.total_weight,
+        left_out_mse=left_out,
+    )
+
+
+def _factor(equations: NormalEquations, model: Architecture) -> tuple[Factor, list[int]]:
+    """With no ridge given, a polynomial drops its dependent terms, and other bases get a ridge."""
+    if isinstance(model.ridge, float | int):
+        factor = equations.factor(model.ridge)
+        return factor, factor.dependent
+    dependent: list[int] = []
+    if model.ridge is None and not (model.kind == "tiles" and model.tilings > 1):
+        factor = equations.factor(0.0)
+        dependent = factor.dependent
+        if _is_polynomial(model) or not dependent:
+            return factor, dependent
+    return equations.factor(best_ridge(equations)), dependent
+
+
+def _is_polynomial(model: Architecture) -> bool:
+    return model.kind in ("polynomial", "chebyshev")

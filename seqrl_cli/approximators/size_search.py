@@ -1,0 +1,51 @@
+"""`model.degree: auto` and `model.size: auto`: grow the basis while leave-one-out error falls."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqrl_cli.approximators.bases import term_count
+from seqrl_cli.approximators.cross_validation import overall
+from seqrl_cli.approximators.linear import Samples, fit_linear
+from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.contract import State
+
+MAX_TERMS, MAX_POWER = 1500, 40
+PATIENCE = 4
+ALWAYS_TRIED = 40  # A fast wave looks like noise until the basis can follow it.
+
+
+def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architecture]:
+    """Ever larger bases, while the rows can support them. There is always at least one."""
+    size = int(model.size_key == "size" or not model.intercept)
+    if model.kind == "spline":
+        size += 3 if model.degree is None else int(model.degree)
+    most = min(MAX_TERMS, len(samples) * (model.tilings if model.kind == "tiles" else 1) - 1)
+    while True:
+        yield model.replace({model.size_key: size})
+        size += max(1, size // (2 if model.kind == "random-features" else 6))
+        terms = term_count(model.replace({model.size_key: size}), samples.x.shape[1])
+        if terms > most or (model.kind == "polynomial" and size > MAX_POWER):
+            return
+
+
+def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int = 0) -> State:
+    """The sizes tried, with each one's training and leave-one-out errors by output."""
+    sizes, train, left_out = [], [], []
+    for candidate in candidate_sizes(model, samples):
+        fit = fit_linear(candidate, samples, seed, raw=False)
+        sizes.append(getattr(candidate, model.size_key))
+        train.append(fit.train_mse)
+        left_out.append(fit.left_out_mse)
+        search = {"sizes": sizes, "train_mse": np.array(train), "left_out_mse": np.array(left_out)}
+        stale = len(sizes) - 1 - simplest_good(search, samples)
+        if stale >= PATIENCE and fit.basis.size >= max(at_least, ALWAYS_TRIED):
+            break
+    return search
+
+
+def simplest_good(search: State, samples: Samples) -> int:
+    """The first size whose error is the lowest, give or take the worth of a few parameters."""
+    rounding = (1e-14 * np.maximum(samples.y.max(axis=0), -samples.y.min(axis=0))) ** 2
+    errors = overall((search["left_out_mse"] + rounding).T)
+    return int(np.argmax(errors <= errors.min() * (1 + min(4 / len(samples), 0.1))))

@@ -1,0 +1,185 @@
+"""A fitted function: score it, apply it to a table, and draw it."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqrl_cli.approximators.bases import Domain
+from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.approximators.linear import LinearFit, Samples
+from seqrl_cli.approximators.perceptron import Perceptron
+from seqrl_cli.contract import Evaluation, InputError, Model, State, log
+from seqrl_cli.trainers.fit.dataset import load_dataset, split
+from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
+from seqrl_cli.trainers.fit.settings import FitSettings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+def fit_model(settings: FitSettings, state: State) -> Model:
+    return (PerceptronModel if settings.model.kind == "mlp" else LinearModel)(settings, state)
+
+
+class Fitted(ABC):
+    domain: Domain
+
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        self.settings, self.state = settings, state
+        self.x_names, self.y_names = state["x_names"], state["y_names"]
+        self.baselines = {
+            name: LinearFit.from_state(fit) for name, fit in state["baselines"].items()
+        }
+
+    @abstractmethod
+    def values(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def margins(self, x: Array) -> Array | None:
+        """Half the width of the prediction interval, where there is one."""
+
+    @abstractmethod
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        """Unseen and training errors, from the training rows alone; and what the first is."""
+
+    def rows(self) -> tuple[Samples, Samples]:
+        """The rows that the model was fitted to, and those that it has not seen."""
+        dataset = load_dataset(self.settings.data)
+        if (len(dataset.x_names), len(dataset.y_names)) != (len(self.x_names), len(self.y_names)):
+            raise InputError(
+                f"data: this model maps {self.x_names} to {self.y_names}; give as many columns"
+            )
+        if dataset.fingerprint != self.state["fingerprint"]:
+            return dataset.samples[:0], dataset.samples
+        return split(dataset.samples, self.state["holdout"], self.state["split_seed"], "test")
+
+    def evaluate(self) -> Evaluation:
+        known, unseen = self.rows()
+        own, train, method = self.own_errors(known)
+        errors = {name: (fit.left_out_mse, fit.train_mse) for name, fit in self.baselines.items()}
+        if len(unseen):
+            own = mean_squared_errors(self.values, unseen)
+            method = f"the error on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
+            errors = {
+                n: (mean_squared_errors(f.predict, unseen), f.train_mse)
+                for n, f in self.baselines.items()
+            }
+        variance = self.baselines["constant"].train_mse
+        baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
+        return Evaluation(
+            scores(own, train, variance, self.y_names), baselines, [f"heldout_rmse is {method}."]
+        )
+
+    def predict(self, source: Any) -> "DataFrame":
+        from seqrl_cli.data.tables import read_table
+
+        table = read_table(
+            source, self.x_names, settings=self.settings.data.for_new_file(), others="keep"
+        )
+        x = table.matrix(self.x_names)
+        if (gaps := np.isnan(x).any(axis=1)).any():
+            log.warning("%s: %d rows lack an input, and get no prediction", table.name, gaps.sum())
+            x[gaps] = self.domain.centre
+        if outside := ((x < self.domain.low) | (x > self.domain.high)).any(axis=1).sum():
+            log.warning(
+                "%s: %d rows lie outside the range of the training data", table.name, outside
+            )
+        with np.errstate(all="ignore"):
+            values, margins = self.values(x), self.margins(x)
+        values[gaps] = np.nan
+        parts = (
+            {"pred": values}
+            if margins is None
+            else {"pred": values, "lo": values - margins, "hi": values + margins}
+        )
+        added = {
+            f"{y}_{part}": parts[part][:, i] for i, y in enumerate(self.y_names) for part in parts
+        }
+        return table.frame.assign(**added)
+
+    def figures(self) -> dict[str, "Figure"]:
+        from seqrl_cli.trainers.fit.figures import fit_figure, residual_figure
+
+        known, unseen = self.rows()
+        return {
+            "fit": fit_figure(self, known, unseen),
+            "residuals": residual_figure(self, known, unseen),
+        }
+
+
+class LinearModel(Fitted):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        super().__init__(settings, state)
+        self.fit = LinearFit.from_state(state["fit"])
+        self.domain = self.fit.domain
+
+    def values(self, x: Array) -> Array:
+        return self.fit.predict(x)
+
+    def margins(self, x: Array) -> Array:
+        return self.fit.margins(x, self.settings.eval.level)
+
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        method = "the leave-one-out error"
+        if np.isnan(self.fit.left_out_mse).any():
+            method += ", which is undefined because one row alone decides a term; use fewer terms, or a ridge"
+        elif self.state["search"] or self.fit.model.ridge != (self.settings.model.ridge or 0):
+            method += ", a little optimistic since it also chose the model; data.holdout gives a clean test"
+        return self.fit.left_out_mse, self.fit.train_mse, method
+
+    def evaluate(self) -> Evaluation:
+        evaluation, model, size = super().evaluate(), self.fit.model, self.fit.basis.size
+        evaluation.notes.append(
+            f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, {size} terms, "
+            f"ridge {model.ridge:.3g}."
+        )
+        if model.kind == "chebyshev":
+            ranges = zip(
+                self.x_names, self.domain.low.tolist(), self.domain.high.tolist(), strict=True
+            )
+            mapped = ", ".join(f"{name} from [{low}, {high}]" for name, low, high in ranges)
+            evaluation.notes.append(f"Its terms map {mapped} to [-1, 1].")
+        evaluation.artefacts["coefficients.csv"] = {
+            "output": np.repeat(self.y_names, size),
+            "term": self.fit.basis.terms(self.x_names) * len(self.y_names),
+            "value": self.fit.coefficients.T.ravel(),
+            "std_error": self.fit.standard_errors().T.ravel(),
+        }
+        return evaluation
+
+    def figures(self) -> dict[str, "Figure"]:
+        from seqrl_cli.trainers.fit.figures import basis_figure, size_figure
+
+        return super().figures() | {
+            "basis": basis_figure(self),
+            "error-against-size": size_figure(self),
+        }
+
+
+class PerceptronModel(Fitted):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        super().__init__(settings, state)
+        self.perceptron = Perceptron(settings.model, state["scales"], settings.seed)
+        self.perceptron.network.weights[:] = state["weights"]
+        self.domain = self.perceptron.domain
+
+    def values(self, x: Array) -> Array:
+        return self.perceptron.predict(x)
+
+    def margins(self, x: Array) -> None:
+        return None
+
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        if not len(known):
+            return (unknown := np.full(len(self.y_names), np.nan)), unknown, ""
+        train, validation = split(
+            known, self.state["validation_rows"], self.state["split_seed"], "validation"
+        )
+        method = "the error on the validation rows, which also chose the checkpoint"
+        return (
+            mean_squared_errors(self.values, validation),
+            mean_squared_errors(self.values, train),
+            method,
+        )

@@ -1,0 +1,60 @@
+"""Errors, and the two baselines that any fit should beat."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.approximators.design import row_blocks
+from seqrl_cli.approximators.linear import Samples, fit_linear
+from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.contract import Metrics, State
+from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.settings import FitData
+
+BASELINE_DEGREES = {"constant": 0, "linear": 1}
+
+
+def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
+    """What a model needs to tell its own data from new data, and its baselines, fitted to `rows`."""
+    baselines = {
+        name: fit_linear(Architecture(kind="chebyshev", degree=degree), rows).state()
+        for name, degree in BASELINE_DEGREES.items()
+    }
+    return {
+        "x_names": dataset.x_names,
+        "y_names": dataset.y_names,
+        "fingerprint": dataset.fingerprint,
+        "holdout": data.holdout,
+        "split_seed": data.seed,
+        "baselines": baselines,
+    }
+
+
+def mean_squared_errors(predict: Callable[[Array], Array], samples: Samples) -> Array:
+    total = np.zeros(samples.y.shape[1])
+    for rows in row_blocks(len(samples), 1):
+        squares = (samples.y[rows] - predict(samples.x[rows])) ** 2
+        total += squares.sum(axis=0) if samples.weights is None else samples.weights[rows] @ squares
+    return total / (len(samples) if samples.weights is None else samples.weights.sum())
+
+
+def root_mean(mse_by_output: Array) -> float:
+    return math.sqrt(mse_by_output.mean())
+
+
+def scores(heldout: Array, train: Array, variance: Array, y_names: list[str]) -> Metrics:
+    """From each output's mean squared errors. R² is the usual one, on the training rows."""
+    explained = 1 - train[variance > 0] / variance[variance > 0]
+    result = {
+        "heldout_rmse": root_mean(heldout),
+        "train_rmse": root_mean(train),
+        "r2": float(explained.mean()) if explained.size else math.nan,
+    }
+    if len(y_names) > 1:
+        result |= {
+            f"heldout_rmse_{name}": math.sqrt(mse)
+            for name, mse in zip(y_names, heldout, strict=True)
+        }
+    return result

@@ -1,0 +1,95 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import seqrl_cli
+from seqrl_cli import InputError
+from seqrl_cli.runner.examples import FOLDER
+
+X, Y = np.array([1.0, 2, 4, 5, 7, 9]), np.array([2.5, 3, 7, 7.5, 12, 13])
+CONFIG = "trainer: fit\ndata: {path: table.csv}\nmodel: {degree: 1}\n"
+
+
+@pytest.fixture
+def line(here):
+    pd.DataFrame({"x": X, "y": Y}).to_csv("table.csv", index=False)
+    (here / "line.yaml").write_text(CONFIG)
+    return seqrl_cli.train("line.yaml", "run")
+
+
+def test_a_straight_line_matches_the_textbook(line):
+    peer, table = stats.linregress(X, Y), pd.read_csv("run/coefficients.csv", dtype={"term": str})
+    assert table[["output", "term"]].to_numpy().tolist() == [["y", "1"], ["y", "x"]]
+    np.testing.assert_allclose(table.value, [peer.intercept, peer.slope])
+    np.testing.assert_allclose(table.std_error, [peer.intercept_stderr, peer.stderr])
+    assert line.record.scores["r2"] == pytest.approx(peer.rvalue**2)
+    assert line.record.baselines["constant"]["heldout_rmse"] == pytest.approx(Y.std() * 6 / 5)
+
+    deviation = np.sqrt(((Y - peer.intercept - peer.slope * X) ** 2).sum() / 4)
+    margin = (
+        stats.t.ppf(0.975, 4) * deviation * np.sqrt(7 / 6 + (3 - X.mean()) ** 2 / (6 * X.var()))
+    )
+    predicted = line.predict({"x": [3, None]})
+    expected = peer.intercept + 3 * peer.slope + np.array([0, -margin, margin])
+    np.testing.assert_allclose(predicted[["y_pred", "y_lo", "y_hi"]], [expected, [np.nan] * 3])
+
+
+def test_an_untidy_table_gives_the_same_fit(line, here):
+    rows = [f"{x};{y}".replace(".", ",") for x, y in zip(X, Y, strict=True)]
+    (here / "table.csv").write_bytes(
+        "\r\n".join(["Mesures été", "", " X ;Y", *rows, "8;NA"]).encode("cp1252")
+    )
+    untidy = seqrl_cli.train("line.yaml", "untidy", ["data.x=x", "data.y=y"])
+    assert untidy.record.scores == line.record.scores
+    assert "dropped 1 of 7 rows" in (here / "untidy/log.txt").read_text()
+
+
+def test_changed_data_is_refused_unless_named_as_new(line, here):
+    (here / "table.csv").write_text("x,y\n3,5\n")
+    with pytest.raises(InputError, match=r"content of data\.path"):
+        seqrl_cli.train("line.yaml", "run")
+    with pytest.raises(InputError, match="has changed"):
+        line.evaluate()
+    error = line.evaluate({"data.path": "table.csv"}).scores["heldout_rmse"]
+    assert error == pytest.approx(abs(line.predict([3]).y_pred[0] - 5))
+
+
+@pytest.mark.parametrize("kind", ["spline", "mlp"])
+def test_held_out_rows_never_reach_the_model(here, kind):
+    from seqrl_cli.approximators.linear import Samples
+    from seqrl_cli.trainers.fit.dataset import split
+
+    x = np.linspace(0, 1, 60)
+    held = np.isin(x, split(Samples(x, x), 0.25, 0, "test")[1].x)
+    predictions = []
+    for factor in (1, 1000):
+        pd.DataFrame({"x": x, "y": np.sin(5 * x)}).mul(np.where(held, factor, 1), axis=0).to_csv(
+            "t.csv", index=False
+        )
+        config = {
+            "trainer": "fit",
+            "data": {"path": "t.csv", "holdout": 0.25},
+            "model": {"kind": kind},
+        }
+        predictions.append(seqrl_cli.train(config, f"run{factor}", {"train.steps": 200}).predict(x))
+    pd.testing.assert_frame_equal(*predictions, check_exact=True)
+
+
+@pytest.mark.parametrize(("name", "noise"), [("basis-fit", 0.05), ("perceptron", 0.02)])
+def test_the_examples_come_close_to_the_noise(tmp_path, name, noise):
+    record = seqrl_cli.train(FOLDER / f"{name}.yaml", tmp_path).record
+    assert (
+        record.scores["heldout_rmse"] < 1.3 * noise < record.baselines["linear"]["heldout_rmse"] / 3
+    )
+
+
+def test_fit_never_imports_torch(line):
+    script = """if True:
+        import sys, seqrl_cli
+        seqrl_cli.train("line.yaml", None, ["model.kind=mlp", "train.steps=5"])
+        sys.exit("torch" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
