@@ -51,7 +51,7 @@ def linear(kind: str) -> None:
 
     def fit():
         equations = NormalEquations(
-            Design(make_basis(MODELS[kind], Domain.around(train.x)), train.x)
+            Design(make_basis(MODELS[kind], Domain.around(train.x)), train.x), train.y
         )
         factor = equations.factor(0.0)
         return equations.design, factor, train.y, solve(equations, factor).theta
