@@ -77,7 +77,7 @@ def _fit(row: Row, header: Row, request: Request, name: str) -> Row:
     size, width = len(row.cells), len(header.cells)
     if size == width:
         return row
-    series_in_rows = request.others == "numbers" and not request.numbers
+    series_in_rows = request.others != "drop" and not request.numbers
     unmatched = row.cells[width:] if series_in_rows else [*row.cells[width:], *header.cells[size:]]
     if any(cell.strip() for cell in unmatched):
         raise InputError(

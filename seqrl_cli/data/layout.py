@@ -64,7 +64,7 @@ class Request:
 
 
 def _position(name: str, titles: list[str], place: str) -> int:
-    exact = [i for i, title in enumerate(titles) if title == name]
+    exact = [i for i, title in enumerate(titles) if name in (title, f"{title}(column {i + 1})")]
     found = exact or [i for i, title in enumerate(titles) if _key(title) == _key(name)]
     if len(found) > 1:
         twins = f"columns {found[0] + 1} and {found[1] + 1}"

@@ -33,3 +33,20 @@ class TableSettings(Section):
     def for_new_file(self) -> "TableSettings":
         """How to read another file of the same kind: its layout may differ, its meanings not."""
         return TableSettings(decimal=self.decimal, missing=self.missing, encoding=self.encoding)
+
+
+class SeriesSettings(TableSettings):
+    target: Names | None = setting(
+        None, "The column or columns to forecast. Default: the only column of numbers."
+    )
+    time: Names | None = setting(
+        None, "The time column, or a date and a time column. Default: rows are in file order."
+    )
+    id: str | None = setting(None, "The column that tells several series apart.")
+    known: Names | None = setting(None, "Input columns known in advance, such as a promotion.")
+    layout: Literal["long", "wide"] | None = setting(
+        None, "A row for each time (long) or each series (wide). Default: what the table shows."
+    )
+    date_format: str | None = setting(
+        None, 'How dates are written, such as "%d/%m/%Y". Default: what the dates show.'
+    )

@@ -92,7 +92,7 @@ def _as_frame(source: Any, request: Request) -> pd.DataFrame:
         raise ValueError("give a path, a DataFrame, a dict of columns, or rows of equal length")
     frame, names = pd.DataFrame(array).infer_objects(), request.names
     width = frame.shape[1]
-    if width < len(names) or (width > len(names) and request.others != "numbers"):
+    if width < len(names) or (width > len(names) > 0 and request.others != "numbers"):
         raise ValueError(f"each row needs {len(names)} values ({', '.join(names)}), not {width}")
     return frame.set_axis(names + [f"column {i + 1}" for i in range(len(names), width)], axis=1)
 
