@@ -62,6 +62,14 @@ class Calendar:
             return positions, (error > 3 * DAY) | ~np.is_busday(times.astype("datetime64[D]"))
         return positions, error > 0
 
+    def through(self, times: np.ndarray) -> "Calendar":
+        """A calendar with this step, moved to pass through the first of these times."""
+        moved = replace(self, origin=_ticks(times, self.unit)[0].item())
+        if self.unit in ("number", "microsecond"):
+            return moved
+        first = times[0].item()
+        return replace(moved, day=first.day, weekdays=False, clock=int(times[0].astype(int) % DAY))
+
     def _days_in(self, ticks: np.ndarray) -> np.ndarray:
         first, following = ((ticks + i).astype("datetime64[M]").astype("M8[D]") for i in (0, 1))
         days = np.minimum(first + np.timedelta64(self.day - 1), following - np.timedelta64(1))
@@ -86,7 +94,7 @@ def _shapes(times: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> list[C
     ticks, days = times.view(np.int64), times.astype("datetime64[D]")
     gaps, clock = ticks[later] - ticks[earlier], _commonest(ticks % DAY)
     step, fixed = _usual_step(gaps) if gaps.size else DAY, Calendar("microsecond", step=DAY)
-    if step >= 25 * DAY or not gaps.size:
+    if not gaps.size or np.median(gaps) >= 25 * DAY:
         day = _commonest((days - times.astype("datetime64[M]")).astype(np.int64)) + 1
         months = [Calendar("month", day=each, clock=clock) for each in (31, day, 30, 29)]
         markets = [replace(months[0], day=each, weekdays=True) for each in (1, 31)]

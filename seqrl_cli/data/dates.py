@@ -29,11 +29,11 @@ RESPELLINGS: dict[str, str | Callable[[re.Match], str]] = {
 }
 DATE_AND_CLOCK = r"^(?P<date>.*?\d)(?:(?:,? +|[Tt])(?P<clock>\d\d?(?:[:.]\d\d.*| ?[APap][Mm])))?$"
 CLOCK = (
-    r"^(?P<hour>[01]?\d|2[0-4])(?:[:.]?(?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?)?"
+    r"^(?P<hour>[01]?\d|2[0-4])(?:[:.]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:\.\d+)?))?)?"
     r" ?(?P<half>am|pm)? ?(?P<zone>z|utc|gmt)?"
     r"(?:(?P<hours>[-+][01]\d):?(?P<minutes>[0-5]\d)?)?$"
 )
-COMPACT = r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])([0-3]\d)?"
+COMPACT = r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])([0-3]\d)?|(19|20)\d\d[01]\d[0-3]\d[0-2]\d(\d\d){0,2}"
 PLAIN = r"[-+]?[.,]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 
 Complaint = Callable[[int, str], InputError]
@@ -133,6 +133,8 @@ def of_distinct(complain: Complaint, codes: np.ndarray) -> Complaint:
 
 
 def _split(cells: pd.Series) -> pd.DataFrame:
+    cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)", r"\1 \2:\3", regex=True)
+    cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)$", r"\1 \2:00", regex=True)
     parts = cells.astype(pd.ArrowDtype(pa.string())).str.extract(DATE_AND_CLOCK).astype("str")
     clock = parts["clock"].fillna("").replace("", "0")
     return pd.DataFrame({"date": parts["date"].fillna(cells), "clock": clock})

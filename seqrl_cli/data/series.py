@@ -24,6 +24,8 @@ __all__ = ["Calendar", "Collection", "read_series"]
 
 def read_series(source: Any, settings: SeriesSettings, like: dict | None = None) -> Collection:
     """Read anything that `read_table` takes. `like` is the training data's description."""
+    if isinstance(source, pd.Series):  # as a bare array it would lose its dates
+        source = source.to_frame(like["targets"][0] if like else source.name or "value")
     if like:
         settings = _as_before(settings, like)
     _check_settings(settings)

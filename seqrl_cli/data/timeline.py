@@ -62,11 +62,13 @@ def place_rows(
     if like:
         calendar = _as_trained(calendar, Calendar(**like["calendar"]), times, follows.sum(), table)
     positions, off = calendar.locate(times)
-    off[1:] |= (np.diff(positions) == 0) & ~off[:-1] & isinstance(calendar.step, float)
+    positions, off = positions[ranks], off[ranks]
+    if not off.any():  # a calendar that allows some slack may give two times one position
+        off[1:] = follows & (np.diff(positions) == 0)
     if off.any():
         problem = f"is off the grid, whose step is {calendar}; correct it, or remove it"
-        raise complain(rows[off[ranks]].min(), problem)
-    timeline = Timeline(rows, positions[ranks], replace(calendar, utc_offset=offset), order)
+        raise complain(rows[off].min(), problem)
+    timeline = Timeline(rows, positions, replace(calendar, utc_offset=offset), order)
     _check_gaps(timeline, follows, complain)
     return timeline
 
@@ -129,11 +131,11 @@ def _as_trained(
         # One gap may be a missing stamp; only several show a coarser frequency.
         if not off.any() and (gaps < 2 or np.diff(positions).min() == 1):
             return trained
-        if not gaps and trained.unit in ("number", "microsecond"):
-            own = replace(trained, origin=times.astype(type(trained.origin))[0].item())
+        if not gaps:
+            own = trained.through(times)
     if own.unit == trained.unit and np.isclose(own.step, trained.step, rtol=1e-2, atol=0):
         return replace(own, origin=trained.origin + (own.origin - trained.origin) % own.step)
-    found = f"has a step of {own}" if gaps else "has a time off the model's calendar"
+    found = f"has a step of {own}" if gaps else "has another kind of time"
     raise InputError(
         f"{table.name} {found}, but the model was trained on a step of {trained}; "
         "give data at that frequency, or train on this data"

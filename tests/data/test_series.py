@@ -1,0 +1,215 @@
+import io
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.data.series import Collection, read_series
+from seqrl_cli.data.settings import SeriesSettings
+
+NAN = math.nan
+quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
+
+
+def read(text, like=None, **options):
+    source = io.BytesIO(text.encode()) if isinstance(text, str) else text
+    description = like and json.loads(json.dumps(like.description()))
+    return read_series(source, SeriesSettings(**options), description)
+
+
+def timed(stamps, like=None, **options):
+    """One series with these stamps, which are split by |."""
+    rows = "".join(f"{stamp};{i}\n" for i, stamp in enumerate(stamps.split("|")))
+    return read("t;y\n" + rows, like, target="y", time="t", **options)
+
+
+def following(collection):
+    """The labels of the step after the first series, as text."""
+    end = collection.starts[:1] + collection.lengths[:1]
+    row = pd.DataFrame(collection.labels(np.array([0]), end)).astype(str).iloc[0]
+    return ",".join(row)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "expected", "season"),
+    [
+        ("2023-11|2023-12", "2024-01-01", 12),
+        ("202311|202312|202401", "2024-02-01", 12),
+        ("2023M11|2023M12", "2024-01-01", 12),
+        ("2023-11-30|2023-12-31|2024-01-31", "2024-02-29", 12),
+        ("2023-12-30|2024-01-30|2024-02-29", "2024-03-30", 12),
+        ("2023-07-15|2023-08-15|2023-09-15", "2023-10-15", 12),
+        ("2024-02-29|2024-03-28|2024-04-30|2024-05-31", "2024-06-28", 12),
+        ("2024Q3|2024-Q4|Q1 2025", "2025-04-01", 4),
+        ("2023-06-30|2023-09-30", "2023-12-31", 4),
+        ("2022-01-01|2023-01-01|2024-01-01", "2025-01-01", 1),
+        ("2026-W52|2026-W53|2027-W01", "2027-01-11", 52),
+        ("20240220|20240227", "2024-03-05", 52),
+        ("2024-01-01|2024-01-29|2024-02-26", "2024-03-25", 13),
+        ("Aug 2024|Sept 2024|October 2024", "2024-11-01", 12),
+        ("Jan-24|Feb-24", "2024-03-01", 12),
+        ("March 1st, 2024|Saturday, March 2nd, 2024", "2024-03-03", 7),
+        ("30-JAN-24|31-JAN-24", "2024-02-01", 7),
+        ("12/01/2024|13/01/2024", "2024-01-14", 7),
+        ("1/12/24|1/13/24", "2024-01-14", 7),
+        ("01/11/2023|01/12/2023|01/01/2024", "2024-02-01", 12),
+        ("2024-12-23|2024-12-24|2024-12-26|2024-12-27|2024-12-30|2025-01-03", "2025-01-06", 5),
+        ("13.01.2024 18.00.00|13.01.2024 18.15.00", "2024-01-13 18:30:00", 96),
+        ("1/13/2024 11:00 AM|1/13/2024 12:00 PM", "2024-01-13 13:00:00", 24),
+        ("2024-01-13 23:00|2024-01-13 24:00", "2024-01-14 01:00:00", 24),
+        ("20240113T220000Z|20240113T230000Z", "2024-01-14 00:00:00+00:00", 24),
+        ("2024011321|2024011322", "2024-01-13 23:00:00", 24),
+        ("2024-10-27T02:00+02:00|2024-10-27T02:00+01:00", "2024-10-27 03:00:00+01:00", 24),
+        ("2024-03-31T00:00+01:00|2024-04-01T00:00+02:00", "2024-04-02 00:00:00+02:00", 7),
+        ("2024-03-31T01:00-03:30|2024-03-31T02:00-03:30", "2024-03-31 03:00:00-03:30", 24),
+        ("1999|2000|2001", "2002", 1),
+        ("0|5|10|20", "25", 1),
+        ("0|0,1|0,2", "0.3", 1),
+    ],
+)
+def test_the_calendar_goes_on(stamps, expected, season):
+    collection = timed(stamps)
+    assert (following(collection), collection.calendar.season) == (expected, season)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "message"),
+    [
+        ("2024-01-01|2024-01-02|2024-01-01", "line 4.*also on line 2.*data.id"),
+        ("01/01/2024|01/02/2024|01/03/2024", 'line 3.*data.date_format to "%d/%m/%Y"'),
+        ("2024-02-28|2024-02-29|2024-02-30", "line 4.*not a date"),
+        ("20240228|20240229|20240230", "line 4.*not a date"),
+        ("2024-01-01|today", "line 3.*not a date"),
+        ("2024-01-01||2024-01-03", "line 3.*empty"),
+        ("2024-01-01|2024-02-01|2024-03-15|2024-04-01", "line 4.*off the grid.*1 month"),
+        ("3|10|20|30|40", "line 2.*off the grid"),
+        ("0.5|1|1.5|1.7|2|2.5|3", "line 5.*off the grid"),
+        ("2024-01-01|2024-01-02|2024-01-03|9024-01-04", "line 5.*from its neighbour"),
+        ("1024-01-01|2024-01-02|2024-01-03|2024-01-04", "line 2.*from its neighbour"),
+        ("2024-01-01T01:00Z|2024-01-01T02:00", "line 3.*no UTC offset"),
+        ("1|2|3|x", "line 5.*not a number"),
+    ],
+)
+def test_bad_stamps_get_their_line(stamps, message):
+    with pytest.raises(InputError, match=message):
+        timed(stamps)
+
+
+def test_a_format_settles_ambiguous_dates():
+    stamps = "01/01/2024|01/02/2024|01/03/2024"
+    assert following(timed(stamps, date_format="%d/%m/%Y")) == "2024-04-01"
+    assert following(timed(stamps, date_format="%m/%d/%Y")) == "2024-01-04"
+    for wrong in "%Y-%m-%d", "%Q":
+        with pytest.raises(InputError, match="date_format"):
+            timed(stamps, date_format=wrong)
+
+
+def test_long_table_with_gaps_and_future_inputs(caplog):
+    text = "s,t,y,u\nb,3,7,1\n007,4,3,0\n007,5,,1\n007,1,,9\n007,2,1,1\nc,1,,0\n"
+    data = read(text, target="y", time="t", id="s", known="u")
+    assert data.ids == ["007", "b"] and "'c'" in caplog.text
+    assert_array_equal(data.values[:, 0], [1, NAN, 3, NAN, 7])
+    assert_array_equal(data.known[:, 0], [1, NAN, 0, 1, 1])
+    assert_array_equal(data.offsets, [0, 4, 5])
+    assert_array_equal([data.lengths, data.starts], [[3, 1], [1, 2]])
+    arrays = data.offsets, data.values, data.known, data.lengths, data.starts
+    assert following(Collection.from_description(data.description(), data.ids, *arrays)) == "007,5"
+
+
+def test_without_time_rows_are_in_file_order():
+    data = read("s,y\nb,5\na,1\nb,4\n", target="y", id="s")
+    assert_array_equal(data.values[:, 0], [1, 5, 4])
+    assert following(Collection([""], np.array([0, 3]), np.zeros((3, 1)))) == "3"
+
+
+def test_date_and_time_in_two_columns():
+    text = "d;c;y\n13/03/2004;22.00.00;2,5\n13/03/2004;23.00.00;2\n"
+    assert following(read(text, target="y", time=["d", "c"])) == "2004-03-14,00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("y\n1\n2\n", "2"),
+        ([1.5, 2.5], "2"),
+        ("date,y\n19580329,1\n19580405,2\n", "1958-04-12"),
+        (",y\n2024-01,1\n2024-02,2\n", "2024-03-01"),
+        (pd.Series([1, 2], pd.date_range("2024-01-01", periods=2, name="d")), "2024-01-03"),
+        ("V1,V2,V3,V4\nH1,1,2\nH2,1,2,3\n", "H1,2"),
+        ("shop,2024-01,2024-02,\n007,1,2,\n", "007,2024-03-01"),
+        ("country,2001,2002\nPeru,1,2\n", "Peru,2003"),
+    ],
+)
+def test_plain_tables_need_no_settings(source, expected):
+    assert following(read(source)) == expected
+
+
+@pytest.mark.parametrize("text", ["t,x1,x2\n1,2,3\n2,3,4\n", "s,y\na,1\nb,2\n", "s,p,q\na,1,2\n"])
+def test_other_tables_ask_for_the_keys(text):
+    with pytest.raises(InputError, match=r"data\.target"):
+        read(text)
+
+
+def test_wide_rows_keep_inner_gaps_and_lose_padding():
+    data = read("V1,V2,V3,V4,V5\nb,1,,3,\na,,,5,6\n")
+    assert (data.ids, data.targets) == (["b", "a"], ["value"])
+    assert_array_equal(data.values[:, 0], [1, NAN, 3, 5, 6])
+    assert following(read("V1,V2\nc,1\n", data)) == "c,1"
+    with pytest.raises(InputError, match=r"line 3.*line 2"):
+        read("V1,V2,V3\na,1,2\na,3,4\n", layout="wide")
+
+
+def test_new_input_is_read_like_the_training_data():
+    monthly = timed("13/01/2024|13/02/2024|13/03/2024")
+    assert following(timed("02/05/2024", monthly)) == "2024-06-02"
+    assert following(timed("2024-05-31|2024-06-30", monthly)) == "2024-07-31"
+    assert timed("2024-05-13", monthly).starts == [4]
+    weekly = timed("2024-01-01|2024-01-08")
+    assert following(timed("2024-02-01", weekly)) == "2024-02-08"
+    for other in "2024-01-01|2024-01-02", "2024-01-01|2024-01-15|2024-01-29", "1|2":
+        with pytest.raises(InputError, match="trained on a step of 1 week"):
+            timed(other, weekly)
+
+
+def test_rounded_fractions_keep_their_step():
+    data = timed("|".join(f"{t:.3f}" for t in np.linspace(0, 10, 100)), decimal=".")
+    assert data.lengths == [100] and data.calendar.step == pytest.approx(10 / 99)
+
+
+@quick
+@given(
+    st.sampled_from(["15min", "h", "D", "B", "W", "MS", "ME", "BME", "QS", "QE", "YE"]),
+    st.sampled_from([None, "Europe/Berlin"]),
+    st.booleans(),
+    st.integers(0, 2**32),
+)
+def test_shuffled_rows_with_holes_give_the_same_series(frequency, zone, as_text, seed):
+    random = np.random.default_rng(seed)
+    start = pd.Timestamp("2000-01-01") + pd.Timedelta(days=random.integers(3000))
+    stamps = pd.date_range(start, periods=31, freq=frequency, tz=zone)
+    values = random.normal(size=30)
+    values[random.integers(1, 29, 3)] = NAN
+    frame = pd.DataFrame({"t": stamps[:30].astype(str) if as_text else stamps[:30], "y": values})
+    data = read(frame.dropna().sample(frac=1, random_state=random))
+    assert_array_equal(data.values[:, 0], values)
+    assert data.calendar.stamps(data.starts + 30) == stamps[30:].tz_localize(None)
+
+
+def test_a_workbook_with_date_and_time_cells():
+    with xlsxwriter.Workbook(stream := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        day, clock = (book.add_format({"num_format": each}) for each in ("yyyy-mm-dd", "hh:mm"))
+        sheet.write_row(0, 0, ["s", "d", "c", "y"])
+        for row, stamp in enumerate(pd.date_range("2024-02-28 23:00", periods=3, freq="h"), 1):
+            sheet.write_row(row, 0, [7, None, None, row])
+            sheet.write_datetime(row, 1, stamp.date(), day)
+            sheet.write_datetime(row, 2, stamp.time(), clock)
+    stream.seek(0)
+    assert following(read(stream, target="y", time=["d", "c"], id="s")) == "7,2024-02-29,02:00:00"
