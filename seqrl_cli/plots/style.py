@@ -31,6 +31,7 @@ _STYLE: Any = {
     "lines.linewidth": 1.5,
     "savefig.dpi": 120,
     "text.parse_math": False,  # A user's "$" is a dollar sign.
+    "date.converter": "concise",
     "svg.hashsalt": "seqrl",
 }
 

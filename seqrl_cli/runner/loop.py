@@ -100,6 +100,7 @@ class Loop:
     def _validate(self) -> Metrics:
         validation = self.trainer.validate()
         if validation is None:
+            self.selection.model = self.selection.step = None
             return {}
         self.selection.consider(self.trainer, validation, self.settings.validation)
         return {

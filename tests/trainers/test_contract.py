@@ -34,6 +34,17 @@ class TestPerceptron(TrainerContract):
     sample_input = [[0.2, 0.5]]
 
 
+class TestForecast(TrainerContract):
+    config = {
+        "trainer": "forecast",
+        "threads": 1,
+        "data": {"generator": "sines", "size": 200, "noise": 0.1, "horizon": 4},
+        "model": {"hidden": [8]},
+        "train": {"steps": 40, "batch_size": 8},
+    }
+    diverging = {"train.lr": 1e20, "train.optimizer": "sgd", "train.clip": None}
+
+
 def test_no_trainer_is_left_out():
     covered = {suite.config["trainer"] for suite in TrainerContract.__subclasses__()}
     assert covered >= entry_points(group="seqrl.trainers").names

@@ -1,0 +1,45 @@
+"""Quantiles around a forecast, set by its errors on the validation span.
+
+A network's own quantiles are too narrow on data that it has not seen, so they are stretched until
+they fit those errors. A network that has none gets the quantiles of the errors themselves.
+"""
+
+import numpy as np
+
+from seqrl_cli.contract import State
+from seqrl_cli.trainers.forecast.windows import Array
+
+
+def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) -> State:
+    errors = np.ma.masked_invalid((truth - outputs[..., 0]) / np.where(scales > 0, scales, np.nan))
+    no_offsets = np.zeros((*truth.shape[1:], len(levels)))
+    if not errors.count():
+        return {"stretch": 1.0, "offsets": no_offsets}
+    if outputs.shape[-1] > 1:
+        return {"stretch": _stretch(outputs, truth, levels), "offsets": no_offsets}
+    # Errors grow with the horizon. A rising curve through their sizes is steadier than each step's.
+    sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())
+    spread = (np.maximum.accumulate(sizes) + np.minimum.accumulate(sizes[::-1])[::-1]) / 2 + 1e-300
+    quantiles = np.quantile((errors / spread).compressed(), levels)
+    return {"stretch": 0.0, "offsets": spread[..., None] * quantiles}
+
+
+def _stretch(outputs: Array, truth: Array, levels: list[float]) -> float:
+    """The factor that makes the widest band cover its share of the errors."""
+    point, own = outputs[..., 0], np.sort(outputs[..., 1:])
+    reach = np.where(truth > point, own[..., -1] - point, point - own[..., 0])
+    usable = ~np.isnan(truth) & (reach > 0)
+    if not usable.any() or not levels[0] < 0.5 < levels[-1]:
+        return 1.0
+    needed = np.quantile(abs(truth - point)[usable] / reach[usable], levels[-1] - levels[0])
+    trust = usable.sum() / (usable.sum() + 20)  # A few errors should not move it far.
+    return float(max(needed, 0.1) ** trust)
+
+
+def with_band(outputs: Array, scales: Array, floors: Array, band: State) -> tuple[Array, Array]:
+    """The point forecasts, and their quantiles along a last axis."""
+    point = outputs[..., :1]
+    quantiles = point + scales[..., None] * band["offsets"]
+    if outputs.shape[-1] > 1:
+        quantiles += band["stretch"] * (outputs[..., 1:] - point)
+    return np.maximum(point[..., 0], floors), np.maximum(np.sort(quantiles), floors[..., None])

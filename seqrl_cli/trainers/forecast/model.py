@@ -1,0 +1,169 @@
+"""A trained forecaster: backtest it, forecast with it, and draw it."""
+
+import hashlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from seqrl_cli.contract import Evaluation, InputError, State, log
+from seqrl_cli.data.series import Collection, read_series
+from seqrl_cli.neural.weights import load_arrays
+from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
+from seqrl_cli.trainers.forecast.bands import with_band
+from seqrl_cli.trainers.forecast.forecaster import Forecaster
+from seqrl_cli.trainers.forecast.generators import load_series
+from seqrl_cli.trainers.forecast.settings import ForecastSettings
+from seqrl_cli.trainers.forecast.windows import Array, Panel, Windows, rolling_origins
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def fingerprint(panel: Panel) -> str:
+    return hashlib.sha256(
+        np.nan_to_num(panel.values).tobytes() + panel.offsets.tobytes()
+    ).hexdigest()
+
+
+def describe(panel: Panel, settings: ForecastSettings) -> State:
+    """What a model keeps of its data: enough to know it again, and to forecast on from its end."""
+    data, context, collection = settings.data, settings.model.context or 1, panel.collection
+    dropped = np.maximum(panel.lengths - context, 0)
+    step, series = panel.step_of_row, panel.series_of_row
+    kept = (step >= dropped[series]) & (step < panel.lengths[series] + data.horizon)
+    tail = {
+        "ids": collection.ids,
+        "offsets": np.append(0, np.cumsum(np.bincount(series[kept]))),
+        "values": panel.values[kept],
+        "known": collection.known[kept],
+        "lengths": panel.lengths - dropped,
+        "starts": collection.starts + dropped,
+    }
+    trained_with = {
+        "data.horizon": data.horizon,
+        "data.season": data.season,
+        "data.holdout": data.holdout,
+    }
+    return {
+        "columns": collection.description(),
+        "tail": tail,
+        "fingerprint": fingerprint(panel),
+        "trained_with": trained_with,
+    }
+
+
+class ForecastModel:
+    def __init__(self, settings: ForecastSettings, state: State) -> None:
+        self.settings, self.state = settings, state
+        for key in "data.horizon", "data.season":
+            if dict(settings.leaves())[key] != state["trained_with"][key]:
+                raise InputError(f"{key} is part of the model, and cannot change; train a new run")
+        self.forecaster = Forecaster(settings, state["statistics"])
+        self.network = self.forecaster.new_network().eval()
+        load_arrays(self.network, state["weights"])
+        self.tail = Collection.from_description(state["columns"], **state["tail"])
+
+    def forecast(self, panel: Panel, windows: Windows) -> tuple[Array, Array]:
+        outputs = self.forecaster.forecast(self.network, panel, windows)
+        return with_band(*outputs, self.state["validated"]["band"])
+
+    def backtest(self) -> tuple[Panel, Backtest | None]:
+        """The data, and the test on its final steps, unless the model was trained on all of it."""
+        data = self.settings.data
+        panel = Panel(load_series(data))
+        if (panel.values.shape[1], panel.collection.known.shape[1]) != (
+            self.tail.values.shape[1],
+            self.tail.known.shape[1],
+        ):
+            raise InputError(
+                f"data: this model needs columns like {self.tail.targets + self.tail.known_names}"
+            )
+        span = data.holdout or data.horizon
+        if fingerprint(panel) == self.state["fingerprint"]:
+            span = min(
+                span, self.state["trained_with"]["data.holdout"]
+            )  # Never reach into training.
+        if not span:
+            return panel, None
+        windows = rolling_origins(
+            panel.lengths, span, data.horizon, self.settings.eval.stride or data.horizon
+        )
+        if not len(windows):
+            raise InputError(
+                f"{panel.collection.name}: a backtest needs a series of over {span} steps"
+            )
+        return panel, Backtest.of(
+            panel, windows, panel.lengths, span, data.horizon, data.season or 1
+        )
+
+    def report(self, backtest: Backtest | None) -> State:
+        if backtest is None:
+            return self.state["validated"]["report"]
+        return backtest.report(*self.forecast(backtest.panel, backtest.windows))
+
+    def evaluate(self) -> Evaluation:
+        panel, backtest = self.backtest()
+        report, levels = self.report(backtest), self.settings.model.quantiles
+        low, high = levels[0], levels[-1]
+        by_series, collection = report["by_series"], panel.collection
+        notes = [
+            f"{'Test' if backtest else 'With data.holdout 0, these are validation'} scores, of "
+            f"{report['forecasts']:,} forecasts with horizon {self.settings.data.horizon} and season "
+            f"{self.settings.data.season}.",
+            f"The {low:g} to {high:g} band should have a coverage of {high - low:.2g}.",
+        ]
+        unscored = np.isnan(by_series["mae"])
+        if flat := (np.isnan(by_series["mase"]) & ~unscored).sum():
+            notes.append(f"MASE is undefined for {flat} flat series, which its mean leaves out.")
+        if unscored.any():
+            notes.append(f"{unscored.sum()} series are too short to score.")
+        names = {
+            "series": np.repeat(collection.ids, len(collection.targets)),
+            "target": collection.targets * len(collection.ids),
+        }
+        table = names | {name: values.ravel() for name, values in by_series.items()}
+        return Evaluation(
+            averaged(by_series), report["baselines"], notes, {"series_scores.csv": table}
+        )
+
+    def predict(self, source: Any) -> pd.DataFrame:
+        panel = Panel(self.tail if source is None else self._read(source))
+        collection, horizon = panel.collection, self.settings.data.horizon
+        windows = Windows(np.arange(len(collection.ids)), panel.lengths)
+        self._require_known_future(panel, windows)
+        point, quantiles = self.forecast(panel, windows)
+        positions = (collection.starts + panel.lengths)[:, None] + np.arange(horizon)
+        columns = dict(collection.labels(windows.series.repeat(horizon), positions.ravel()))
+        for i, target in enumerate(collection.targets):
+            columns[target] = point[..., i].ravel()
+            for k, level in enumerate(self.settings.model.quantiles):
+                columns[f"{target}_q{level:g}"] = quantiles[..., i, k].ravel()
+        return pd.DataFrame(columns)
+
+    def figures(self) -> dict[str, "Figure"]:
+        from seqrl_cli.trainers.forecast import figures
+
+        panel, backtest = self.backtest()
+        return {
+            "forecast": figures.forecasts(self, panel, backtest),
+            "error-by-step": figures.error_by_step(self.report(backtest)["by_step"]),
+            "gradient-by-lag": figures.gradient_by_lag(self, panel),
+        }
+
+    def _read(self, source: Any) -> Collection:
+        return read_series(source, self.settings.data, like=self.state["columns"])
+
+    def _require_known_future(self, panel: Panel, windows: Windows) -> None:
+        collection, horizon = panel.collection, self.settings.data.horizon
+        gaps = np.isnan(panel.gather(collection.known, windows, np.arange(horizon))).sum(axis=2) > 0
+        if not gaps.any():
+            return
+        which = f" of {collection.ids[gaps.any(axis=1).argmax()]!r}" * bool(collection.id_name)
+        names = ", ".join(collection.known_names)
+        problem = f"{collection.name}: the next {horizon} steps{which} lack {names}"
+        if gaps.all():
+            raise InputError(
+                f"{problem}; give an input that ends with those rows, with a blank target"
+            )
+        log.warning("%s in part; usual values stand in at %d steps in all", problem, gaps.sum())

@@ -1,0 +1,112 @@
+"""Windows of context and future, gathered by index from series that are stored once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqrl_cli.data.series import Collection
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """A forecast from origin t sees the steps before t, and is for t and after."""
+
+    series: Indices
+    origins: Indices
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def __getitem__(self, chosen: slice | Indices | NDArray[np.bool_]) -> "Windows":
+        return Windows(self.series[chosen], self.origins[chosen])
+
+
+class Panel:
+    """A collection of series, with the look-ups that windows need."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self.values, self.offsets, self.lengths = (
+            collection.values,
+            collection.offsets,
+            collection.lengths,
+        )
+        self.rows = np.diff(self.offsets)
+
+    @cached_property
+    def series_of_row(self) -> Indices:
+        return np.repeat(np.arange(len(self.rows)), self.rows)
+
+    @cached_property
+    def step_of_row(self) -> Indices:
+        return np.arange(len(self.values)) - self.offsets[self.series_of_row]
+
+    @cached_property
+    def carried(self) -> Array:
+        """The latest observed value at each step. It is NaN only before a target's first."""
+        keep = ~np.isnan(self.values) | (self.step_of_row == 0)[:, None]
+        source = np.maximum.accumulate(np.where(keep, np.arange(len(keep))[:, None], 0), axis=0)
+        return np.take_along_axis(self.values, source, axis=0)
+
+    def gather(
+        self, table: Array, windows: Windows, steps: Indices, ends: Indices | None = None
+    ) -> Array:
+        """(windows, steps, columns), for steps counted from each origin. NaN outside the series."""
+        at = windows.origins[:, None] + steps
+        inside = (at >= 0) & (at < (self.rows if ends is None else ends)[windows.series, None])
+        found = table.take(self.offsets[windows.series, None] + at, axis=0, mode="clip")
+        found[~inside] = np.nan
+        return found
+
+    def latest(self, windows: Windows) -> Array:
+        return self.gather(self.carried, windows, np.array([-1]))
+
+    def mean_by_series(self, table: Array, ends: Indices) -> Array:
+        """(series, columns), over the observed values before each series' end."""
+        counted = ~np.isnan(table) & (self.step_of_row < ends[self.series_of_row])[:, None]
+        totals = np.add.reduceat(np.where(counted, table, 0), self.offsets[:-1])
+        counts = np.add.reduceat(counted, self.offsets[:-1], dtype=np.int64)
+        return totals / np.where(counts > 0, counts, np.nan)
+
+    def naive_errors(self, season: int, ends: Indices) -> Array:
+        """MASE's denominator: mean |yₜ - yₜ₋ₛ|, with s = 1 for a series shorter than a season."""
+        errors = []
+        for lag in season, 1:
+            change = abs(self.values - np.roll(self.values, lag, axis=0))
+            change[self.step_of_row < lag] = np.nan
+            errors.append(self.mean_by_series(change, ends))
+        return np.where(np.isnan(errors[0]), errors[1], errors[0])
+
+
+def rolling_origins(ends: Indices, span: int, horizon: int, stride: int) -> Windows:
+    """Forecasts that cover the last `span` steps before each end, and have some history."""
+    last = span if stride >= horizon else max(span - horizon, 0) + 1
+    origins = (ends - span)[:, None] + np.arange(0, last, stride)
+    series = np.broadcast_to(np.arange(len(ends))[:, None], origins.shape)
+    has_history = origins > 0
+    return Windows(series[has_history], origins[has_history])
+
+
+class Sampler:
+    """Training windows. Series count about equally, and old history is left once there is plenty."""
+
+    RECENT_HORIZONS, ENOUGH_WINDOWS = 8, 100_000
+
+    def __init__(self, ends: Indices, horizon: int, season: int, context: int) -> None:
+        self.ends = ends
+        recent = max(self.RECENT_HORIZONS * horizon, self.ENOUGH_WINDOWS // len(ends))
+        history = np.clip(ends // 2, 1, min(context, max(2 * season, horizon)))
+        self.first = np.maximum(history, ends - recent)
+        self.counts = np.maximum(ends - self.first, 0)
+        self.cumulative = np.cumsum(np.minimum(self.counts, 2 * horizon))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Windows:
+        series = np.searchsorted(self.cumulative, rng.random(count) * self.cumulative[-1], "right")
+        return Windows(
+            series, self.first[series] + (rng.random(count) * self.counts[series]).astype(int)
+        )
