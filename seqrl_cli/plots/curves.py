@@ -71,7 +71,9 @@ def _draw_one(axes: Axes, group: Curves, title: str) -> None:
     baselines = {name: scores.get(title) for name, scores in group.baselines.items()}
     for dash, (name, value) in zip(DASHES, baselines.items(), strict=False):
         if value is not None:
-            axes.axhline(value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}")
+            axes.axhline(
+                value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}, on the test"
+            )
     axes.legend()
 
 

@@ -45,6 +45,18 @@ class TestForecast(TrainerContract):
     diverging = {"train.lr": 1e20, "train.optimizer": "sgd", "train.clip": None}
 
 
+class TestSeq2seq(TrainerContract):
+    config = {
+        "trainer": "seq2seq",
+        "threads": 1,
+        "data": {"task": "dates", "size": 100, "source_tokens": "subword"},
+        "model": {"kind": "transformer", "hidden": [8], "feedforward": 8, "dropout": 0.1},
+        "train": {"steps": 30, "batch_size": 8},
+    }
+    diverging = {"train.lr": 1e20, "train.optimizer": "sgd", "train.clip": None}
+    sample_input = ["3 May 1999"]
+
+
 def test_no_trainer_is_left_out():
     covered = {suite.config["trainer"] for suite in TrainerContract.__subclasses__()}
     assert covered >= entry_points(group="seqrl.trainers").names

@@ -32,7 +32,8 @@ def _stretch(outputs: Array, truth: Array, levels: list[float]) -> float:
     if not usable.any() or not levels[0] < 0.5 < levels[-1]:
         return 1.0
     needed = np.quantile(abs(truth - point)[usable] / reach[usable], levels[-1] - levels[0])
-    trust = usable.sum() / (usable.sum() + 20)  # A few errors should not move it far.
+    # One span may be calmer or wilder than the next, and a few errors say less still.
+    trust = 0.5 * usable.sum() / (usable.sum() + 20)
     return float(max(needed, 0.1) ** trust)
 
 

@@ -1,0 +1,93 @@
+"""Training, validation and test pairs; and batches of their tokens."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.data.text import Pair, read_pairs
+from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.trainers.seq2seq.settings import PairData
+from seqrl_cli.trainers.seq2seq.tasks import generate
+from seqrl_cli.trainers.seq2seq.tokens import END, PAD
+
+Indices = NDArray[np.int64]
+SORTED_TOGETHER = 100
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: list[Pair]
+    valid: list[Pair]
+    test: list[Pair]
+
+
+def all_pairs(data: PairData) -> list[Pair]:
+    return read_pairs(data.train, data.encoding) if data.train else generate(data)
+
+
+def fingerprint(pairs: list[Pair]) -> str:
+    return hashlib.sha256("\n".join(map("\t".join, pairs)).encode()).hexdigest()
+
+
+def split(pairs: list[Pair], data: PairData) -> Corpus:
+    """Split off whichever sets are not given. Equal sources stay together, or the test would leak."""
+    sources = list(dict.fromkeys(_key(source) for source, _ in pairs))
+    holdout = data.holdout or min(0.05, 1000 / len(sources))
+    count = max(1, round(holdout * len(sources) if holdout < 1 else holdout))
+    missing = [name for name in ("test", "valid") if getattr(data, name) is None]
+    if count * len(missing) >= len(sources):
+        raise InputError(
+            f"data: {len(sources)} distinct sources are too few to keep {count} each for "
+            f"{' and '.join(missing)}; add pairs, or lower data.holdout"
+        )
+    order = stream(data.seed, "split").permutation(len(sources))[: count * len(missing)]
+    held = {sources[index]: missing[rank // count] for rank, index in enumerate(order)}
+    sets: dict[str, list[Pair]] = {"train": [], "valid": [], "test": []}
+    for pair in pairs:
+        sets[held.get(_key(pair[0]), "train")].append(pair)
+    given = {
+        name: read_pairs(files, data.encoding)
+        for name in ("valid", "test")
+        if (files := getattr(data, name))
+    }
+    return Corpus(**sets | given)
+
+
+def _key(source: str) -> str:
+    return " ".join(source.split())
+
+
+class Sentences:
+    """Many sentences' tokens, each ended by END, in one flat array."""
+
+    def __init__(self, sentences: Iterable[list[int]]) -> None:
+        ended = itertools.chain.from_iterable([*sentence, END] for sentence in sentences)
+        self.tokens = np.fromiter(ended, np.int32)
+        ends = np.flatnonzero(self.tokens == END) + 1
+        self.lengths = np.diff(ends, prepend=0)
+        self.starts = ends - self.lengths
+
+    def padded(self, chosen: Indices) -> Indices:
+        steps = np.arange(self.lengths[chosen].max())
+        tokens = self.tokens.take(self.starts[chosen, None] + steps, mode="clip").astype(np.int64)
+        return np.where(steps < self.lengths[chosen, None], tokens, PAD)
+
+
+def batches(
+    usable: Indices, lengths: Indices, size: int, seed: int, first: int
+) -> Iterator[Indices]:
+    """Shuffled epochs from batch number `first` on, with like lengths together to save padding."""
+    per_epoch = -(-len(usable) // size)
+    for epoch in itertools.count(first // per_epoch):
+        rng = stream(seed, "order", epoch)
+        order = rng.permutation(usable)
+        order = order[
+            np.lexsort((lengths[order], np.arange(len(order)) // (SORTED_TOGETHER * size)))
+        ]
+        for batch in rng.permutation(per_epoch)[max(0, first - epoch * per_epoch) :]:
+            yield order[batch * size : (batch + 1) * size]
