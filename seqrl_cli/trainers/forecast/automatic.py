@@ -41,7 +41,7 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
             "train.steps": steps,
             "train.lr_steps": steps,
             "train.batch_size": max(
-                16, (128 if observations > 2000 else 64) // panel.values.shape[1]
+                16, (256 if observations > 2000 else 64) // panel.values.shape[1]
             ),
             "train.refit_from": MAX_COUNT if stops_early else max(1, 3 * steps // 4),
             "validation.size": size,

@@ -103,7 +103,7 @@ class ForecastTraining(TrainSettings):
     steps: Count | None = setting(
         None, "Gradient steps. Default: up to 1,500, fewer for little data."
     )
-    batch_size: Count | None = setting(None, "Windows in each step. Default: up to 128.")
+    batch_size: Count | None = setting(None, "Windows in each step. Default: up to 256.")
     loss: Literal["absolute", "squared"] = setting(
         "absolute", "`absolute` forecasts the median, and `squared` the mean."
     )

@@ -16,7 +16,7 @@ class SmoothedCrossEntropy(torch.autograd.Function):
     def forward(context: Any, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         p, at = torch.softmax(logits, 1, dtype=logits.dtype), targets[:, None]
         surprise = -p.gather(1, at).float().clamp(min=1e-37).log()
-        lead = logits.gather(1, at).float() - logits.mean(1, keepdim=True).float()
+        lead = logits.gather(1, at).float() - logits.sum(1, keepdim=True).float() / p.shape[1]
         context.parts = p, at, smoothing
         return (surprise + smoothing * lead).sum()
 
