@@ -15,6 +15,7 @@ train:
   target_every: 10_000
   epsilon_steps: 5000
   epsilon_end: 0.05
+  average: 0
   max_hold: 1
 validation: {every: 50_000, episodes: 1}
 eval: {episodes: 1}

@@ -1,9 +1,10 @@
-"""DQN beside Stable-Baselines3 and SBX, whole process: dqn.py [small large cartpole ...]"""
+"""DQN beside Stable-Baselines3 and SBX, whole process: dqn.py [small large images cartpole ...]"""
 
 import argparse
 import json
 import statistics
 import tempfile
+import timeit
 
 from harness import CONFIGS, HERE, TORCH, Timing, peer_python, timed, train
 
@@ -22,19 +23,25 @@ ZOO_KEYS = (
     "target_update_interval", "gradient_steps", "train_freq", "exploration_fraction",
     "exploration_final_eps",
 )  # fmt: skip
-# By example: the environment, its mark for "solved", and RL Baselines3 Zoo's steps and preset.
+# By example: the environment, and RL Baselines3 Zoo's steps and preset.
 TASKS = {
-    "cartpole": (
-        "CartPole-v1",
-        475,
-        50_000,
-        (2.3e-3, 64, 100_000, 0.99, 1000, 10, 128, 256, 0.16, 0.04),
-    ),
-}
+    "cartpole": ("CartPole-v1", 50_000, (2.3e-3, 64, 100_000, 0.99, 1000, 10, 128, 256, 0.16, 0.04)),
+    "acrobot": ("Acrobot-v1", 100_000, (6.3e-4, 128, 50_000, 0.99, 0, 250, 4, 4, 0.12, 0.1)),
+    "mountaincar": ("MountainCar-v0", 120_000, (4e-3, 128, 10_000, 0.98, 1000, 600, 8, 16, 0.2, 0.07)),
+    "lunarlander": ("LunarLander-v3", 100_000, (6.3e-4, 128, 50_000, 0.99, 0, 250, 4, 4, 0.12, 0.1)),
+}  # fmt: skip
+PEERS = (
+    "sb3",
+    TORCH,
+    "stable-baselines3==2.9.2",
+    "sbx-rl==0.28.0",
+    "gymnasium[box2d,atari]",
+    "opencv-python-headless",
+)
 
 
 def peer(library: str, env: str, steps: int, settings: dict, episodes: int) -> Timing:
-    python = peer_python("sb3", TORCH, "stable-baselines3==2.9.2", "sbx-rl==0.28.0")
+    python = peer_python(*PEERS)
     job = {"env": env, "steps": steps, "settings": settings, "episodes": episodes}
     return timed(
         python, HERE / "peers/sb3_dqn.py", library, json.dumps(job | {"seed": 0, "threads": 1})
@@ -53,24 +60,44 @@ def throughput(name: str) -> None:
         print(f"  {library} {theirs}: {theirs.seconds / ours.seconds:.1f}x", flush=True)
 
 
-def reliability(name: str, seeds: int) -> None:
-    env, solved, steps, preset = TASKS[name]
-    runs = [train(CONFIGS / f"{name}.yaml", f"seed={seed}") for seed in range(seeds)]
-    scores, seconds = [run.score for run in runs], statistics.median(run.seconds for run in runs)
-    print(f"{name}: returns by seed {[round(score, 1) for score in scores]}")
-    print(f"  solved {sum(score >= solved for score in scores)} of {seeds},", end=" ")
-    print(f"median {statistics.median(scores):.1f} in {seconds:.2f} s", flush=True)
+def task(name: str, share: float) -> None:
+    """With a share below 1, the peer trains for that share of its steps, and its time is scaled up."""
+    env, steps, preset = TASKS[name]
+    seconds = statistics.median(
+        train(CONFIGS / f"{name}.yaml", f"seed={seed}").seconds for seed in range(3)
+    )
     settings = dict(zip(ZOO_KEYS, preset, strict=True), policy_kwargs={"net_arch": [256, 256]})
-    theirs = peer("stable_baselines3", env, steps, settings, 100)
+    theirs = peer("stable_baselines3", env, int(share * steps), settings, 1)
+    whole = theirs.seconds + theirs.result["learning"] * (1 / share - 1)
+    print(f"{name}: {seconds:.1f} s against {whole:.0f} s: {whole / seconds:.1f}x", flush=True)
+
+
+def images() -> None:
+    """In process. Its own imports come last, so that the other parts need no Atari."""
+    import games  # noqa: F401
+
+    from seqrl_cli.numerics.machine import limited_threads
+    from seqrl_cli.runner.plugins import build_trainer, load_settings
+
+    trainer, settings = build_trainer(load_settings(HERE / "atari.yaml"))
+    with limited_threads(settings.threads):
+        rate = settings.train.steps / timeit.timeit(
+            lambda: trainer.advance(settings.train.steps), number=1
+        )
+    theirs = timed(peer_python(*PEERS), HERE / "peers/sb3_images.py", settings.train.steps).result
+    print(f"images: {rate:.0f} steps/s against {theirs['rate']:.0f}: {rate / theirs['rate']:.1f}x")
     print(
-        f"  stable_baselines3 {theirs}, return {theirs.score:.1f}: {theirs.seconds / seconds:.1f}x"
+        f"  buffer {trainer.replay.frames.nbytes / 1e9:.2f} GB against {theirs['buffer'] / 1e9:.2f} GB"
     )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*WORKLOADS, *TASKS])
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("parts", nargs="*", default=[*WORKLOADS, *TASKS, "images"])
+    parser.add_argument("--peer-share", type=float, default=1.0)
     arguments = parser.parse_args()
     for part in arguments.parts:
-        throughput(part) if part in WORKLOADS else reliability(part, arguments.seeds)
+        if part == "images":
+            images()
+        else:
+            throughput(part) if part in WORKLOADS else task(part, arguments.peer_share)

@@ -5,8 +5,9 @@ env:
 train:
   steps: 50_000
   lr: 4e-3
-  n_step: 3
   target_every: 100
+  cut_at_random: false
+  average: 0
   epsilon_steps: 5000
 validation:
   every: 1000

@@ -18,4 +18,5 @@ train:
   batch_size: 32
   lr_decay: 1
   clip: null
+  average: 0
   max_hold: 1

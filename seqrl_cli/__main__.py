@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 
 def main() -> None:
@@ -14,7 +15,9 @@ def main() -> None:
     try:
         app(prog_name="seqrl")
     finally:
-        gc.freeze()  # Nor is it worth collecting on the way out.
+        # Nor is it worth collecting on the way out, unless a user's own code has things to close.
+        if "--import" not in " ".join(sys.argv) and "SEQRL_IMPORT" not in os.environ:
+            gc.freeze()
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ with tempfile.TemporaryDirectory() as out:
         "use_cuda": False,
         "data": files | {"src": side | {"lang": "de"}, "trg": side | {"lang": "en"}},
         "model": model,
-        "training": training | {"updates": steps, "scheduling": "exponential", "validation_freq": 10**9},
+        "training": training
+        | {"updates": steps, "scheduling": "exponential", "validation_freq": 10**9},
         "testing": {"beam_size": 5, "beam_alpha": 1.0, "batch_size": 128, "eval_metrics": ["bleu"]},
     }
     args = parse_global_args(config, rank=0, mode="train")

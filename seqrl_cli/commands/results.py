@@ -23,6 +23,9 @@ def eval(
     run: RunPath,
     overrides: Overrides = None,
     checkpoint: Checkpoint = "best",
+    video: Annotated[
+        Path | None, Option(metavar="FILE.gif", help="Record the agent's first test episode.")
+    ] = None,
     imports: Imports = None,
     json: Json = False,
     quiet: Quiet = False,
@@ -30,6 +33,8 @@ def eval(
     """Score a run beside its baselines, on new data if data.* names some."""
     with command(quiet) as out:
         loaded = seqrl_cli.load(run, imports=imports or ())
+        if video:
+            loaded.record_video(video, overrides or (), checkpoint)
         evaluation = loaded.evaluate(overrides or (), checkpoint)
         if json:
             print_json(scores_document(loaded, checkpoint, evaluation), out)

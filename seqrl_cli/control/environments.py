@@ -6,8 +6,10 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from seqrl_cli.contract import InputError, suggestion
-from seqrl_cli.control.settings import DEFAULT_CAP, EnvSettings
+from seqrl_cli.contract import InputError, SeqrlError, suggestion
+from seqrl_cli.control.settings import DEFAULT_CAP, IMAGE_CAP, EnvSettings
+from seqrl_cli.control.spaces import is_image
+from seqrl_cli.control.wrappers import find_wrapper, refuse_running_statistics
 
 Env = gymnasium.Env[Any, Any]
 
@@ -18,30 +20,48 @@ def find_spec(env_id: str) -> EnvSpec:
     if module and module not in sys.modules:
         raise InputError(f"env.id: {env_id} needs its module loaded; add --import {module}")
     if name not in gymnasium.registry:
-        raise InputError(
-            f"env.id: there is no environment called {name!r}; "
-            f"{suggestion(name, gymnasium.registry)} (one of your own needs --import)"
-        )
+        raise InputError(f"env.id: there is no environment called {name!r}; {_way_out(name)}")
     return gymnasium.spec(name)
+
+
+def _way_out(name: str) -> str:
+    family = name.rpartition("-v")[0] or name
+    versions = [
+        spec for spec in gymnasium.registry.values() if spec.id.rpartition("-v")[0] == family
+    ]
+    if versions:
+        return f"the current version is {max(versions, key=lambda spec: spec.version or 0).id}"
+    if (name.startswith("ALE/") or "NoFrameskip" in name) and "ale_py" not in sys.modules:
+        return 'Atari needs `pip install "gymnasium[atari,other]"` and --import ale_py'
+    return f"{suggestion(name, gymnasium.registry)} (one of your own needs --import)"
 
 
 def own_time_limit(settings: EnvSettings) -> int | None:
     return settings.kwargs.get("max_episode_steps") or find_spec(settings.id).max_episode_steps
 
 
-def time_limit(settings: EnvSettings) -> int:
-    return settings.max_steps or own_time_limit(settings) or DEFAULT_CAP
+def time_limit(settings: EnvSettings, env: Env) -> int:
+    cap = IMAGE_CAP if is_image(env.observation_space) else DEFAULT_CAP
+    return settings.max_steps or own_time_limit(settings) or cap
 
 
-def make_env(settings: EnvSettings) -> Env:
-    spec = find_spec(settings.id)
-    arguments: dict[str, Any] = {"disable_env_checker": True, **settings.kwargs}
-    arguments["max_episode_steps"] = time_limit(settings)
+def make_env(settings: EnvSettings, **more: Any) -> Env:
+    spec, own_limit = find_spec(settings.id), own_time_limit(settings)
+    arguments: dict[str, Any] = {"disable_env_checker": True, **settings.kwargs, **more}
+    arguments["max_episode_steps"] = own_limit and (settings.max_steps or own_limit)
+    key = "env.kwargs" if settings.kwargs else "env.id"
     try:
-        return gymnasium.make(spec, **arguments)
+        env = gymnasium.make(spec, **arguments)
+        key = "env.wrappers"
+        for entry in settings.wrappers:
+            for name, kwargs in ({entry: {}} if isinstance(entry, str) else entry).items():
+                env = find_wrapper(name)(env, **kwargs)
+    except SeqrlError:
+        raise
     except Exception as error:
         reason = str(error).partition(" was raised from the environment creator")[0]
-        key = "env.kwargs" if settings.kwargs else "env.id"
         raise InputError(
             f"{key}: {settings.id} could not be made: {type(error).__name__}: {reason}"
         ) from error
+    refuse_running_statistics(env)
+    return env if own_limit else gymnasium.wrappers.TimeLimit(env, time_limit(settings, env))

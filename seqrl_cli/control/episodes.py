@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
-from seqrl_cli.contract import RunFailed, State
+from seqrl_cli.contract import InputError, RunFailed, State
 from seqrl_cli.control.environments import Env
+from seqrl_cli.control.spaces import Columns, columns_of, discrete_actions, flattener
 from seqrl_cli.numerics.compiled import kernel
 from seqrl_cli.numerics.seeds import stream
 
@@ -22,32 +22,64 @@ def first_seed(seed: int, purpose: str) -> int:
 
 
 class Episode:
-    """The episode in progress. Observations are fresh float32 vectors, and actions count from 0."""
+    """The episode in progress. An observation is the latest `frames` of them, flat, oldest first."""
 
-    def __init__(self, env: Env) -> None:
-        self.env = env
-        self.space = env.observation_space
-        self.is_box = isinstance(self.space, spaces.Box)
-        self.size = spaces.flatdim(self.space)
-        self.first_action = int(getattr(env.action_space, "start", 0))
+    def __init__(self, env: Env, frames: int = 1, dtype: Any = np.float32) -> None:
+        self.env, self.frames = env, frames
+        self.columns = columns_of(env.observation_space)
+        self.frame_size = len(self.columns)
+        self.choices = discrete_actions(env.action_space)
+        """If there is such a list, an action is its place in it."""
+        self._flatten = flattener(env.observation_space, dtype)
+
+    def require_like(self, columns: Columns, actions: int) -> None:
+        """Refuse to play a model that was trained on other spaces."""
+        own_actions = len(self.choices or columns_of(self.env.action_space))
+        if own_actions != actions or not np.array_equal(
+            self.columns.categories, columns.categories
+        ):
+            raise InputError(
+                f"env: this model was trained on other spaces than {self.env.observation_space} "
+                f"and {self.env.action_space}"
+            )
 
     def begin(self, seed: int) -> None:
         self.seed = seed
-        self.actions: list[int] = []
+        self.actions: list[Any] = []
         self.total_reward = 0.0
         self.terminated = self.over = False
-        self._see(self.env.reset(seed=seed)[0], 0.0)
+        try:
+            observation, info = self.env.reset(seed=seed)
+            self.observation = np.tile(self._see(observation, 0.0, info), self.frames)
+        except Exception as error:
+            raise self._failure(error) from error
 
-    def step(self, action: int) -> float:
+    def step(self, action: Any) -> float:
         """Take an action and return its reward."""
-        observation, reward, terminated, truncated, _ = self.env.step(action + self.first_action)
-        reward = float(reward)
+        try:
+            chosen = self.choices[action] if self.choices else action
+            observation, reward, terminated, truncated, info = self.env.step(chosen)
+            reward = float(reward)
+            frame = self._see(observation, reward, info)
+        except Exception as error:
+            raise self._failure(error) from error
+        if self.frames > 1:
+            frame = np.concatenate([self.observation[self.frame_size :], frame])
+        self.observation = frame
         self.actions.append(action)
         self.total_reward += reward
         self.terminated = bool(terminated)
         self.over = bool(terminated or truncated)
-        self._see(observation, reward)
         return reward
+
+    def random_action(self, rng: np.random.Generator) -> Any:
+        if self.barred is not None:
+            allowed = np.flatnonzero(~self.barred)
+            return int(allowed[int(rng.random() * len(allowed))])
+        if self.choices:
+            return int(rng.random() * len(self.choices))
+        space: Any = self.env.action_space
+        return rng.uniform(space.low, space.high).astype(space.dtype)
 
     def state(self) -> State:
         """Environments do not pickle reliably, but a seed and the actions since rebuild one."""
@@ -62,26 +94,35 @@ class Episode:
         """Replay the saved episode, and return whether it came out as it did before."""
         self.begin(state["seed"])
         for action in state["actions"].tolist():
+            if self.barred is not None and self.barred[action]:
+                return False
             self.step(action)
             if self.over:
                 return False
         same_reward = self.total_reward == state["total_reward"]
         return same_reward and np.array_equal(self.observation, state["observation"])
 
-    def _see(self, observation: Any, reward: float) -> None:
-        flat = observation if self.is_box else spaces.flatten(self.space, observation)
-        self.observation = np.array(flat, np.float32).ravel()  # A copy: environments reuse arrays.
-        if len(self.observation) != self.size:
-            raise RunFailed(f"the environment's observation does not fit its space, {self.space}")
-        if not (math.isfinite(reward) and _all_finite(self.observation)):
-            raise RunFailed(
-                "the environment returned a NaN or infinite observation or reward, after "
-                f"{len(self.actions)} steps of the episode with seed {self.seed}"
-            )
+    def _see(self, observation: Any, reward: float, info: dict[str, Any]) -> NDArray[Any]:
+        frame = self._flatten(observation)
+        if len(frame) != self.frame_size:
+            raise ValueError(f"its observation does not fit {self.env.observation_space}")
+        if not (math.isfinite(reward) and _all_finite(frame)):
+            raise ValueError("it returned a NaN or infinite observation or reward")
+        self.barred: NDArray[np.bool_] | None = None
+        """The actions that the environment's `action_mask` rules out now, if it has one."""
+        if "action_mask" in info and self.choices and np.any(info["action_mask"]):
+            self.barred = np.logical_not(info["action_mask"]).reshape(len(self.choices))
+        return frame
+
+    def _failure(self, error: Exception) -> RunFailed:
+        return RunFailed(
+            f"the environment failed after {len(self.actions)} steps of the episode with seed "
+            f"{self.seed}: {type(error).__name__}: {error}"
+        )
 
 
 @kernel
-def _all_finite(values: NDArray[np.float32]) -> bool:
+def _all_finite(values: NDArray[Any]) -> bool:
     finite = True
     for i in range(len(values)):
         finite &= math.isfinite(values[i])

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqrl_cli.contract import Evaluation, Metrics
-from seqrl_cli.control.environments import find_spec, own_time_limit, time_limit
+from seqrl_cli.control.environments import find_spec, own_time_limit
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.settings import EnvSettings, EpisodeEval
 from seqrl_cli.numerics.seeds import stream
 
-Policy = Callable[[Episode], int]
+Policy = Callable[[Episode], Any]
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,13 @@ def discounted_returns(rewards: list[float], gamma: float) -> list[float]:
 def evaluate(episode: Episode, policy: Policy, env: EnvSettings, test: EpisodeEval) -> Evaluation:
     """The policy beside a random one on the same seeds, and beside the mark for "solved"."""
     scores, cut_off = _score(episode, policy, test)
-    rng, actions = stream(test.seed, "random policy"), int(episode.env.action_space.n)  # type: ignore[attr-defined]
-    baselines = {"random": _score(episode, lambda _: int(rng.random() * actions), test)[0]}
+    rng = stream(test.seed, "random policy")
+    baselines = {"random": _score(episode, lambda episode: episode.random_action(rng), test)[0]}
     if (threshold := find_spec(env.id).reward_threshold) is not None:
         baselines["threshold"] = {"return_mean": float(threshold)}
     notes = [f"Greedy play in {test.episodes} test episodes of {env.id}."]
-    if cut_off and time_limit(env) != own_time_limit(env):
-        notes.append(f"{cut_off} of them were cut off at env.max_steps, {time_limit(env):,} steps.")
+    if cut_off and env.max_steps != own_time_limit(env):
+        notes.append(f"{cut_off} of them were cut off at env.max_steps, {env.max_steps:,} steps.")
     return Evaluation(scores, baselines, notes)
 
 

@@ -40,6 +40,11 @@ class Table:
             matrix[:, position] = self.frame[name]
         return matrix
 
+    def beside(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """The table with these columns added, in place of any that have their names."""
+        kept = self.frame.drop(columns=list(columns), errors="ignore")
+        return pd.concat([kept, pd.DataFrame(columns, kept.index, copy=False)], axis=1)
+
     def complete(self, names: Sequence[str]) -> "Table":
         """Only the rows that have a value in each of these columns."""
         gaps = self.frame[list(dict.fromkeys(names))].isna()

@@ -20,11 +20,13 @@ class Learner(Generic[M]):
         optimizer: str,
         clip: float | None,
         weight_decay: float = 0.0,
-        average: float = 0.0,
+        average: float | None = 0.0,
         beta2: float = 0.999,
     ) -> None:
         self.network, self.weights = network, list(network.parameters())
-        self.averaged = copy.deepcopy(network).eval().requires_grad_(False)
+        self.averaged = (
+            network if average is None else copy.deepcopy(network).eval().requires_grad_(False)
+        )
         """Averaging over recent steps takes the noise out of the weights. It is the model."""
         self.averaged_weights: list[Tensor] = list(self.averaged.parameters())
         self.adam, self.clip, self.weight_decay = optimizer == "adam", clip, weight_decay
@@ -60,9 +62,10 @@ class Learner(Generic[M]):
         else:
             torch._foreach_mul_(weights, 1 - lr * self.weight_decay)
             torch._foreach_add_(weights, gradients, alpha=-lr)
-        # The memory is short at first, so that the initial weights are soon forgotten.
-        memory = min(self.average, self.updates / (self.updates + 9))
-        torch._foreach_lerp_(self.averaged_weights, weights, 1 - memory)
+        if self.average is not None:
+            # The memory is short at first, so that the initial weights are soon forgotten.
+            memory = min(self.average, self.updates / (self.updates + 9))
+            torch._foreach_lerp_(self.averaged_weights, weights, 1 - memory)
 
     def require_finite(self) -> None:
         if not math.isfinite(sum(w.sum().item() for w in self.averaged_weights)):

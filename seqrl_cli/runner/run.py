@@ -67,6 +67,22 @@ class Run:
         with limited_threads(threads):
             return model.predict(source)
 
+    def record_video(
+        self, path: Path, overrides: Overrides = (), checkpoint: Checkpoint = "best"
+    ) -> None:
+        """Save the first test episode as a GIF."""
+        model, threads = self.model(checkpoint, overrides)
+        if not hasattr(model, "video") or Path(path).suffix.lower() != ".gif":
+            raise InputError(
+                "--video needs a run that plays an environment, and a name that ends in .gif"
+            )
+        with limited_threads(threads):
+            frames = model.video()
+            first = next(frames)
+            first.save(
+                path, save_all=True, append_images=frames, loop=0, duration=first.info["duration"]
+            )
+
     def figures(self) -> dict[str, "Figure"]:
         """The best model's own pictures, by name."""
         self._require_same_data(())

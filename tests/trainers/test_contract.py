@@ -1,6 +1,7 @@
 """Every registered trainer passes the one contract suite."""
 
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from seqrl_cli.testing import TrainerContract
 
@@ -16,6 +17,20 @@ class TestDqn(TrainerContract):
     }
     diverging = {"train.lr": 1e9, "train.optimizer": "sgd", "train.clip": None}
     sample_input = [[0.0, 0.1, 0.0, -0.1]]
+
+
+class TestDqnOnImages(TrainerContract):
+    imports = [str(Path(__file__).parent / "dqn/own_envs.py")]
+    config = {
+        "trainer": "dqn",
+        "env": {"id": "Dot-v0", "frames": 2},
+        "model": {"hidden": [8]},
+        "train": {"steps": 200, "warmup": 20, "buffer": 70, "batch_size": 4, "priority": 0.6},
+        "validation": {"episodes": 1},
+        "eval": {"episodes": 2},
+    }
+    diverging = {"train.lr": 1e20, "train.optimizer": "sgd", "train.clip": None}
+    sample_input = [[0] * 128]
 
 
 class TestLinearFit(TrainerContract):

@@ -1,4 +1,7 @@
-"""The update rules of Q-learning, each a pure function of a batch."""
+"""The update rules of Q-learning, each a pure function of a batch.
+
+In `chooser`, -∞ marks an action that the environment does not allow.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +26,25 @@ def q_learning_targets(
     return targets
 
 
+def expected_sarsa_targets(
+    returns: Floats, discounts: Floats, chooser: Floats, valuer: Floats, epsilon: float
+) -> Floats:
+    """y = G + γⁿ Σₐ π(a | s') valuer(s', a), for the ε-greedy π that is really played."""
+    greedy = q_learning_targets(returns, discounts, chooser, valuer)
+    random = returns + discounts * valuer.mean(axis=1, where=chooser > -np.inf)
+    return (1 - epsilon) * greedy + epsilon * random
+
+
 @kernel
 def bellman_loss(
-    q: Floats, actions: NDArray[np.int64], targets: Floats, huber: bool, gradient: Floats
+    q: Floats,
+    actions: NDArray[np.int64],
+    targets: Floats,
+    weights: Floats,
+    huber: bool,
+    gradient: Floats,
 ) -> float:
-    """The mean of ½δ² for δ = Q(s, a) - y; with `huber`, of |δ| - ½ where |δ| > 1.
+    """The weighted mean of ½δ² for δ = Q(s, a) - y; with `huber`, of |δ| - ½ where |δ| > 1.
 
     Its gradient with respect to q is left in `gradient`. The target y counts as a constant.
     """
@@ -36,9 +53,15 @@ def bellman_loss(
     for i in range(len(q)):
         error = q[i, actions[i]] - targets[i]
         linear = huber and abs(error) > 1
-        loss += abs(error) - 0.5 if linear else 0.5 * error * error
-        gradient[i, actions[i]] = (np.sign(error) if linear else error) / len(q)
+        loss += weights[i] * (abs(error) - 0.5 if linear else 0.5 * error * error)
+        gradient[i, actions[i]] = weights[i] * (np.sign(error) if linear else error) / len(q)
     return loss / len(q)
+
+
+def barred_gradient(q: Floats, barred: NDArray[np.bool_]) -> Floats:
+    """Barred actions are never played, so their Q could be anything. This keeps it below the rest."""
+    ceiling = np.where(barred, np.inf, q).min(axis=1, keepdims=True) - 1
+    return barred * np.clip(q - ceiling, 0, 1) / len(q)
 
 
 @kernel

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from seqrl_cli.control.evaluation import Trajectory, discounted_returns
 from seqrl_cli.plots.style import BLUE, GREY, RED, panels, styled
-from seqrl_cli.trainers.dqn.networks import Floats
+from seqrl_cli.trainers.dqn.bellman import Floats
 
 UNSEEN_SHARE = 0.05
 

@@ -5,74 +5,93 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqrl_cli.contract import Evaluation, InputError, State
 from seqrl_cli.control.environments import make_env
 from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.evaluation import Policy, evaluate, play
-from seqrl_cli.trainers.dqn.bellman import greedy_action
-from seqrl_cli.trainers.dqn.networks import DenseQ, Floats
+from seqrl_cli.control.evaluation import evaluate, play
+from seqrl_cli.control.spaces import Columns, action_columns
+from seqrl_cli.trainers.dqn.bellman import Floats
+from seqrl_cli.trainers.dqn.q_network import Task, greedy_policy, make_q_network
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+    from PIL.Image import Image
 
-BLOCK_ROWS = 1024
-
-
-def greedy_policy(network: DenseQ) -> Policy:
-    return lambda episode: greedy_action(network.q(episode.observation[None]), 0)
+BLOCK_ROWS = 512
+PLOTTED_STATES = 10_000
 
 
 class DqnModel:
     def __init__(self, settings: DqnSettings, state: State) -> None:
-        self.settings = settings
-        self.inputs, self.actions = state["inputs"], state["actions"]
-        self.first_action = state["first_action"]
-        self.network = DenseQ(settings, self.inputs, self.actions)
+        self.settings, self.task, self.frames = (
+            settings,
+            Task.from_state(state["task"]),
+            state["frames"],
+        )
+        if settings.env.frames != self.frames:
+            raise InputError("env.frames is part of the model, and cannot change; train a new run")
+        self.network = make_q_network(settings, self.task)
         self.network.load_model(state)
+        self.greedy = greedy_policy(self.network)
 
-    def q(self, observations: Floats) -> Floats:
-        values = np.empty((len(observations), self.actions), np.float32)
+    def q(self, observations: NDArray[Any]) -> Floats:
+        values = np.empty((len(observations), len(self.task.choices)), np.float32)
         for start in range(0, len(observations), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            values[rows] = self.network.q(np.ascontiguousarray(observations[rows], np.float32))
+            values[rows] = self.network.q(np.array(observations[rows], self.task.dtype, order="C"))
         return values
 
     def evaluate(self) -> Evaluation:
         with self._episode() as episode:
-            policy = greedy_policy(self.network)
-            return evaluate(episode, policy, self.settings.env, self.settings.eval)
+            return evaluate(episode, self.greedy, self.settings.env, self.settings.eval)
 
     def predict(self, source: Any) -> "DataFrame":
-        from seqrl_cli.data.tables import read_table
+        from seqrl_cli.control.tables import allowed_actions, read_observations
 
-        names = [f"obs_{i}" for i in range(self.inputs)]
-        table = read_table(source, names, others="keep")
-        observations = table.matrix(names)
-        if (gaps := np.argwhere(np.isnan(observations))).size:
-            row, column = gaps[0]
-            raise InputError(f"{table.where(row)}: {names[column]} is missing; fill it in")
+        columns = Columns(
+            *(np.tile(part, self.frames) for part in vars(self.task.columns).values())
+        )
+        table, observations = read_observations(source, columns)
         q = self.q(observations)
-        columns = {f"q_{action}": q[:, action] for action in range(self.actions)}
-        return table.frame.assign(action=q.argmax(axis=1) + self.first_action, **columns)
+        best = np.where(allowed_actions(table, q.shape[1]), q, -np.inf).argmax(axis=1)
+        values = {f"q_{action}": column for action, column in enumerate(q.T)}
+        return table.beside(action_columns(self.task.choices[best]) | values)
+
+    def video(self) -> Iterator["Image"]:
+        from seqrl_cli.control.video import record
+
+        with self._episode(render_mode="rgb_array") as episode:
+            yield from record(episode, self.greedy, self.settings.eval.seed)
 
     def figures(self) -> dict[str, "Figure"]:
+        from seqrl_cli.control.maps import plane_of, value_and_policy
         from seqrl_cli.trainers.dqn.figures import q_against_return
 
+        played, values = [], []
         with self._episode() as episode:
-            played = list(play(episode, greedy_policy(self.network), self.settings.eval.seed, 20))
-        values = [self.q(np.stack(trajectory.observations)).max(axis=1) for trajectory in played]
-        return {"q-against-return": q_against_return(played, values, self.settings.train.gamma)}
+            for trajectory in play(episode, self.greedy, self.settings.eval.seed, 20):
+                played.append(trajectory)
+                values.append(self.q(np.stack(trajectory.observations)).max(axis=1))
+                if sum(map(len, values)) >= PLOTTED_STATES:
+                    break
+            plane = plane_of(
+                episode, [state for trajectory in played for state in trajectory.observations]
+            )
+        figures = {"q-against-return": q_against_return(played, values, self.settings.train.gamma)}
+        if plane:
+            q = self.q(plane.observations)
+            figures["value-and-policy"] = value_and_policy(
+                plane, q.max(axis=1), q.argmax(axis=1), episode.choices
+            )
+        return figures
 
     @contextmanager
-    def _episode(self) -> Iterator[Episode]:
-        with closing(make_env(self.settings.env)) as env:
-            episode = Episode(env)
-            if (episode.size, getattr(env.action_space, "n", None)) != (self.inputs, self.actions):
-                raise InputError(
-                    f"env: this model takes {self.inputs} inputs and has {self.actions} actions, "
-                    f"which does not fit {env.observation_space} and {env.action_space}"
-                )
+    def _episode(self, **arguments: Any) -> Iterator[Episode]:
+        with closing(make_env(self.settings.env, **arguments)) as env:
+            episode = Episode(env, self.frames, self.task.dtype)
+            episode.require_like(self.task.columns, len(self.task.choices))
             yield episode

@@ -97,7 +97,7 @@ class Fitted(ABC):
         added = {
             f"{y}_{part}": parts[part][:, i] for i, y in enumerate(self.y_names) for part in parts
         }
-        return table.frame.assign(**added)
+        return table.beside(added)
 
     def figures(self) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fit.figures import fit_figure, residual_figure

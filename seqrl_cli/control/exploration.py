@@ -7,19 +7,21 @@ carries the agent somewhere new.
 import numpy as np
 
 from seqrl_cli.contract import State
+from seqrl_cli.control.episodes import Episode
 
 
 class Explorer:
-    def __init__(self, actions: int, max_hold: int, rng: np.random.Generator) -> None:
-        self.actions, self.max_hold, self.rng = actions, max_hold, rng
+    def __init__(self, max_hold: int, rng: np.random.Generator) -> None:
+        self.max_hold, self.rng = max_hold, rng
         self.action = self.steps_left = 0
 
-    def random_action(self, epsilon: float) -> int | None:
+    def random_action(self, episode: Episode, epsilon: float) -> int | None:
         """The action to explore with, or None when it is time to be greedy."""
-        if self.steps_left == 0:
+        if self.steps_left == 0 or (episode.barred is not None and episode.barred[self.action]):
+            self.steps_left = 0
             if self.rng.random() >= epsilon:
                 return None
-            self.action = int(self.rng.random() * self.actions)
+            self.action = episode.random_action(self.rng)
             self.steps_left = min(int(self.rng.zipf(2.0)), self.max_hold)
         self.steps_left -= 1
         return self.action

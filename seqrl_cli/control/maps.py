@@ -1,0 +1,73 @@
+"""Value and policy maps, where the state has two dimensions or is a grid."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from seqrl_cli.control.episodes import Episode
+from seqrl_cli.plots.style import COLOURS, panels, styled
+
+RESOLUTION = 120
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Plane:
+    across: Array
+    up: Array
+    observations: Array
+    """One for each cell, row by row."""
+    labels: tuple[str, str]
+
+
+def plane_of(episode: Episode, visited: Any) -> Plane | None:
+    """The whole space where it is bounded, and otherwise the part that was visited."""
+    columns, world = episode.columns, episode.env.unwrapped
+    if len(columns) == 2 and episode.frames == 1:
+        low, high = columns.bounds(np.asarray(visited))
+        counts = [min(count or RESOLUTION, 500) for count in columns.categories]
+        across, up = (np.linspace(*ends) for ends in zip(low, high, counts, strict=True))
+        return Plane(
+            across, up, np.stack(np.meshgrid(across, up), 2).reshape(-1, 2), ("obs_0", "obs_1")
+        )
+    shape = np.shape(getattr(world, "desc", 0)) or np.ravel(getattr(world, "shape", ()))
+    if len(shape) == 2 and episode.frames == 1 and columns.categories.tolist() == [np.prod(shape)]:
+        states = columns.low + np.arange(np.prod(shape))[:, None]
+        return Plane(np.arange(shape[1]), np.arange(shape[0]), states, ("column", "row"))
+    return None
+
+
+@styled
+def value_and_policy(
+    plane: Plane, values: Array, actions: Array, choices: list[Any] | None
+) -> Figure:
+    """`actions` are places in `choices`; or with none, the values of a continuous action."""
+    figure, grid = panels(2)
+    style: dict[str, Any] = {"cmap": "cividis"}
+    if choices and len(choices) <= len(COLOURS):
+        style = {
+            "cmap": ListedColormap(COLOURS[: len(choices)]),
+            "vmin": -0.5,
+            "vmax": len(choices) - 0.5,
+        }
+    for axes, cells, title, own in zip(
+        grid, (values, actions), ("value", "greedy action"), ({}, style), strict=True
+    ):
+        mesh = axes.pcolormesh(
+            plane.across, plane.up, cells.reshape(len(plane.up), -1), rasterized=True, **own
+        )
+        bar = figure.colorbar(mesh, label=title)
+        if "vmin" in own:
+            bar.set_ticks(
+                range(len(choices or [])), labels=[str(choice) for choice in choices or []]
+            )
+        axes.set(xlabel=plane.labels[0], ylabel=plane.labels[1])
+        axes.grid(False)
+        if plane.labels[1] == "row":
+            axes.invert_yaxis()
+            axes.locator_params(integer=True)
+    return figure

@@ -1,0 +1,97 @@
+"""Gymnasium's spaces as flat rows of numbers, and its discrete actions as 0, 1, 2 and so on."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from seqrl_cli.contract import InputError
+
+MAX_ACTIONS = 10_000
+SMALLEST_IMAGE = 8
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What each number of a flat observation is."""
+
+    categories: NDArray[np.int64]
+    """How many values a discrete one has; 0 for a continuous one."""
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.categories)
+
+    def bounds(self, seen: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """A column with no bounds, or with bounds far wider than what was seen, takes that range."""
+        low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
+        loose = (self.high / 2 - self.low / 2 > 5 * (high - low)) & (self.categories == 0)
+        return np.where(loose, low, self.low), np.where(loose, high, self.high)
+
+
+def columns_of(space: spaces.Space[Any]) -> Columns:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = [vars(columns_of(part)).values() for part in _parts(space).values()]
+        return Columns(*map(np.concatenate, zip(*parts, strict=True)))
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(
+            np.int64
+        )
+        low = np.ravel(space.start).astype(float)
+        return Columns(counts, low, low + counts - 1)
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        box = space if isinstance(space, spaces.Box) else spaces.Box(0, 1, space.shape)
+        return Columns(
+            np.zeros(box.low.size, np.int64),
+            box.low.astype(float).ravel(),
+            box.high.astype(float).ravel(),
+        )
+    raise InputError(f"env: {space} has no fixed size; wrap the environment to give a Box")
+
+
+def flattener(space: spaces.Space[Any], dtype: Any) -> Callable[[Any], NDArray[Any]]:
+    """A function from an observation to a fresh flat copy, since environments reuse their arrays."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = {key: flattener(part, dtype) for key, part in _parts(space).items()}
+        return lambda value: np.concatenate([flatten(value[key]) for key, flatten in parts.items()])
+    return lambda value: np.array(value, dtype).ravel()
+
+
+def _parts(space: spaces.Tuple | spaces.Dict) -> dict[Any, spaces.Space[Any]]:
+    return dict(space.spaces) if isinstance(space, spaces.Dict) else dict(enumerate(space.spaces))
+
+
+def is_image(space: spaces.Space[Any]) -> bool:
+    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
+        return False
+    has_pixels = len(space.shape) == 3 or space.dtype in (np.uint8, np.bool_)
+    return has_pixels and sorted(space.shape)[-2] >= SMALLEST_IMAGE
+
+
+def discrete_actions(space: spaces.Space[Any]) -> list[Any] | None:
+    """Every action, if they can be listed."""
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        return None
+    columns = columns_of(space)
+    ranges = [
+        range(int(low), int(high) + 1) for low, high in zip(columns.low, columns.high, strict=True)
+    ]
+    if (count := math.prod(map(len, ranges))) > MAX_ACTIONS:
+        raise InputError(f"env: {space} has {count:,} actions, and the limit is {MAX_ACTIONS:,}")
+    if isinstance(space, spaces.Discrete):
+        return list(ranges[0])
+    return [
+        np.array(action, space.dtype).reshape(space.shape) for action in itertools.product(*ranges)
+    ]
+
+
+def action_columns(actions: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    if actions.ndim == 1:
+        return {"action": actions}
+    return {f"action_{i}": column for i, column in enumerate(actions.reshape(len(actions), -1).T)}

@@ -1,0 +1,31 @@
+"""Observations from a table, for `predict`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.control.spaces import Columns
+from seqrl_cli.data.tables import Table, read_table
+
+
+def read_observations(source: Any, columns: Columns) -> tuple[Table, NDArray[np.float64]]:
+    names = [f"obs_{i}" for i in range(len(columns))]
+    table = read_table(source, names, others="keep")
+    observations = table.matrix(names)
+    outside = (observations % 1 != 0) | (observations < columns.low) | (observations > columns.high)
+    for row, i in np.argwhere(np.isnan(observations) | outside & (columns.categories > 0))[:1]:
+        whole = f"a whole number from {columns.low[i]:g} to {columns.high[i]:g}"
+        raise InputError(
+            f"{table.where(row)}: {names[i]} should be {whole if columns.categories[i] else 'a number'}"
+        )
+    return table, observations
+
+
+def allowed_actions(table: Table, actions: int) -> NDArray[np.bool_]:
+    """From the columns mask_0, mask_1 and so on, if there are any."""
+    names = [f"mask_{action}" for action in range(actions)]
+    if names[0] not in table.frame:
+        return np.ones((1, actions), bool)
+    return read_table(table.frame, names).matrix(names) != 0

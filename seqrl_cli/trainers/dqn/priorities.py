@@ -1,0 +1,66 @@
+"""Prioritised replay (Schaul et al. 2016): sample in proportion to |δ|^α, and weigh to undo it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqrl_cli.contract import State
+from seqrl_cli.numerics.compiled import kernel
+
+Array = NDArray[np.float64]
+Slots = NDArray[np.int64]
+
+
+def importance_weights(priorities: Array, beta: float) -> NDArray[np.float32]:
+    """w ∝ P^-β, scaled so that the largest in the batch is 1."""
+    return ((priorities.min() / priorities) ** beta).astype(np.float32)
+
+
+class Priorities:
+    """A binary tree in which node i is the sum of nodes 2i and 2i + 1. Its leaves are the priorities."""
+
+    def __init__(self, capacity: int, alpha: float) -> None:
+        self.alpha, self.highest = alpha, 1.0
+        self.tree = np.zeros(2 * capacity)
+        self.leaves = self.tree[capacity:]
+
+    def welcome(self, slot: int) -> None:
+        """A new transition gets the highest priority so far, so that it is soon tried."""
+        _set(self.tree, np.array([slot]), np.array([self.highest]))
+
+    def update(self, slots: Slots, errors: NDArray[np.float32]) -> None:
+        priorities = (abs(errors).astype(float) + 1e-4) ** self.alpha
+        self.highest = max(self.highest, float(priorities.max()))
+        _set(self.tree, slots, priorities)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Slots:
+        return _find(self.tree, rng.random(count) * self.tree[1])
+
+    def state(self) -> State:
+        return {"tree": self.tree, "highest": self.highest}
+
+    def restore(self, state: State) -> None:
+        self.tree[:], self.highest = state["tree"], state["highest"]
+
+
+@kernel
+def _set(tree: Array, slots: Slots, priorities: Array) -> None:
+    for i in range(len(slots)):
+        node = len(tree) // 2 + slots[i]
+        tree[node] = priorities[i]
+        while node > 1:
+            node //= 2
+            tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
+@kernel
+def _find(tree: Array, masses: Array) -> Slots:
+    """The leaf at which the running sum passes each mass."""
+    slots, capacity = np.empty(len(masses), np.int64), len(tree) // 2
+    for i in range(len(masses)):
+        node, mass = 1, masses[i]
+        while node < capacity:
+            node *= 2
+            if mass >= tree[node] and tree[node + 1] > 0:
+                node, mass = node + 1, mass - tree[node]
+        slots[i] = node - capacity
+    return slots
