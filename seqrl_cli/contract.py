@@ -63,6 +63,8 @@ class Validation:
     metrics: Metrics
     """The first one picks the best checkpoint and feeds the stopping rules."""
     higher_is_better: bool
+    margin: float = 0.0
+    """How far this model may fall short of the best score, and still be preferred."""
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,8 @@ class Trainer(Protocol):
     @property
     def step(self) -> int: ...
 
-    def advance(self, until: int) -> bool:
-        """Train up to step `until`, and return True if there is nothing left to learn.
+    def advance(self, until: int) -> str | None:
+        """Train up to step `until`. To end the run sooner, return why, such as "convergence".
 
         Where one call ends and the next begins must never change the result.
         """

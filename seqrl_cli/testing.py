@@ -126,7 +126,7 @@ class TrainerContract:
 
     def test_divergence_fails_the_run_and_keeps_a_checkpoint(self, tmp_path: Path) -> None:
         if self.diverging is None:
-            pytest.skip("this trainer cannot diverge")
+            pytest.skip("this trainer has no loss that can overflow")
         with pytest.raises(seqrl_cli.RunFailed, match=r"NaN or infinite at step \d+"):
             self.train(tmp_path, None, **self.diverging)
         run = seqrl_cli.load(tmp_path)

@@ -1,35 +1,42 @@
 """The design matrix A, with Aᵢₖ = bₖ(xᵢ). It is made a block at a time, and never held whole."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqrl_cli.approximators.bases import Basis, Matrix
-from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.approximators.bases import Matrix
+from seqrl_cli.approximators.bases.basis import Array, Features
 from seqrl_cli.numerics.compiled import kernel
 
 BLOCK_VALUES = 2**16  # About what a core's cache holds.
+KEPT_VALUES = 2**26
 
 
-def row_blocks(rows: int, width: int) -> Iterator[slice]:
+def row_blocks(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]:
     # An odd number of cache lines, so that a block's columns do not evict one another.
-    step = max(256, BLOCK_VALUES // width) // 16 * 16 + 8
+    step = max(256, values // width) // 16 * 16 + 8
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
 @dataclass(frozen=True)
 class Design:
-    basis: Basis
+    basis: Features
     x: Array
     weights: Array | None = None
+    stored: list[tuple[slice, Matrix]] | None = None
 
-    def blocks(self, width: int = 1) -> Iterator[tuple[slice, Matrix]]:
+    def kept(self) -> "Design":
+        """For many passes over the same rows: evaluate the basis once, if memory allows."""
+        fits = len(self.x) * self.basis.active <= KEPT_VALUES
+        return replace(self, stored=list(self.blocks(values=16 * BLOCK_VALUES))) if fits else self
+
+    def blocks(self, width: int = 1, values: int = BLOCK_VALUES) -> Iterator[tuple[slice, Matrix]]:
         """`width` is that of any dense array that the caller makes from each block."""
-        for rows in row_blocks(len(self.x), max(self.basis.active, width)):
-            yield rows, self.basis(self.x[rows])
+        spans = row_blocks(len(self.x), max(self.basis.active, width), values)
+        return iter(self.stored or ((rows, self.basis(self.x[rows])) for rows in spans))
 
     def weighted(self, rows: slice, values: Array, power: float = 1.0) -> Array:
         return values if self.weights is None else values * self.weights[rows, None] ** power
@@ -48,7 +55,7 @@ class Design:
                 gram += a.T @ a
             else:
                 columns, values = entries(a)
-                add_outer_products(gram, columns, self.weighted(rows, values), columns, values)
+                _add_outer_products(gram, columns, self.weighted(rows, values), columns, values)
         return gram, moments
 
     def times(self, theta: Array) -> Array:
@@ -91,8 +98,17 @@ class Spread:
         return np.einsum("ij,ij->j", z, z)
 
 
+def add_cross_products(total: Array, a: Matrix, b: Matrix, weights: Array) -> None:
+    """total += aᵀ diag(weights) b."""
+    if isinstance(a, np.ndarray):
+        total += a.T @ (weights * b)
+    else:
+        (rows, left), (columns, right) = entries(a), entries(b)
+        _add_outer_products(total, rows, left, columns, weights * right)
+
+
 @kernel
-def add_outer_products(
+def _add_outer_products(
     total: Array, rows: NDArray[np.int32], left: Array, columns: NDArray[np.int32], right: Array
 ) -> None:
     for n in range(len(rows)):

@@ -43,6 +43,16 @@ class NormalEquations:
             return identity
         return identity - np.outer(constant, constant) / (constant @ constant)
 
+    def ridge_slope(self, factor: Factor, theta: Array) -> Array:
+        """λPθ, without making P."""
+        constant = self.design.basis.constant
+        free = (
+            0
+            if constant is None
+            else np.multiply.outer(constant, constant @ theta) / (constant @ constant)
+        )
+        return factor.ridge * (theta - free)
+
     def factor(self, ridge: float) -> Factor:
         gram = self.gram + ridge * self.penalty if ridge else self.gram
         triangle, failed = lapack.dpotrf(gram)

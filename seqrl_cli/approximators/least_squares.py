@@ -25,7 +25,7 @@ class Solution:
 def solve(equations: NormalEquations, factor: Factor) -> Solution:
     def gradient(theta: Array) -> tuple[Array, Array]:
         slope, squares = equations.design.gradient(equations.y, theta)
-        return slope - factor.ridge * equations.penalty @ theta if factor.ridge else slope, squares
+        return slope - equations.ridge_slope(factor, theta), squares
 
     return Solution(*_refine(gradient, factor.root, factor.solve(equations.moments), 1e-17))
 

@@ -66,6 +66,14 @@ class LinearFit:
             deviations = np.linalg.norm(self.root, axis=1)
         return np.outer(np.where(deviations > 0, deviations, np.nan), np.sqrt(self.noise))
 
+    def table(self, inputs: list[str], outputs: list[str]) -> dict[str, Any]:
+        return {
+            "output": np.repeat(outputs, self.basis.size),
+            "term": self.basis.terms(inputs) * len(outputs),
+            "value": self.coefficients.T.ravel(),
+            "std_error": self.standard_errors().T.ravel(),
+        }
+
     def margins(self, x: Array, level: float) -> Array:
         """Half the width of the interval for a new observation of average weight."""
         from scipy.special import stdtrit

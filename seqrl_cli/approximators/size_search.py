@@ -6,13 +6,24 @@ import numpy as np
 
 from seqrl_cli.approximators.bases import term_count
 from seqrl_cli.approximators.cross_validation import overall
-from seqrl_cli.approximators.linear import Samples, fit_linear
+from seqrl_cli.approximators.linear import LinearFit, Samples, fit_linear
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import State
 
 MAX_TERMS, MAX_POWER = 1500, 40
 PATIENCE = 4
 ALWAYS_TRIED = 40  # A fast wave looks like noise until the basis can follow it.
+
+
+def fit_best_size(
+    model: Architecture, samples: Samples, seed: int
+) -> tuple[LinearFit, State | None]:
+    """The fit, and the search that sized it if its size was `auto`."""
+    if getattr(model, model.size_key) != "auto":
+        return fit_linear(model, samples, seed), None
+    search = search_sizes(model, samples, seed)
+    best = model.replace({model.size_key: search["sizes"][simplest_good(search, samples)]})
+    return fit_linear(best, samples, seed), search
 
 
 def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architecture]:

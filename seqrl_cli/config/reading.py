@@ -71,7 +71,9 @@ def _read(node: Node, annotation: Any, key: str) -> Any:
     if isinstance(value, dict) and dict in by_kind:
         inner = get_args(by_kind[dict])[1]
         return {name: _read(item, inner, f"{key}.{name}") for name, item in value.items()}
-    if Section in by_kind and (isinstance(value, dict) or value == ""):
+    if Section in by_kind and (
+        isinstance(value, dict) or (value == "" and NoneType not in by_kind)
+    ):
         return read_settings(node, by_kind[Section], f"{key}.")
     if not isinstance(value, str) and node.typed:
         node = replace(node, value=node.typed)

@@ -7,6 +7,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from seqrl_cli.contract import InputError, SeqrlError, suggestion
+from seqrl_cli.control import known_answers  # noqa: F401  It registers the seqrl/ environments.
 from seqrl_cli.control.settings import DEFAULT_CAP, IMAGE_CAP, EnvSettings
 from seqrl_cli.control.spaces import is_image
 from seqrl_cli.control.wrappers import find_wrapper, refuse_running_statistics

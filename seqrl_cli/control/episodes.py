@@ -79,7 +79,20 @@ class Episode:
         if self.choices:
             return int(rng.random() * len(self.choices))
         space: Any = self.env.action_space
-        return rng.uniform(space.low, space.high).astype(space.dtype)
+        if space.is_bounded():
+            return self.allowed(rng.uniform(space.low, space.high))
+        return self.allowed(rng.standard_normal(space.shape))
+
+    def allowed(self, action: NDArray[Any]) -> NDArray[Any]:
+        """A continuous action, in the shape, type and bounds of its space."""
+        space: Any = self.env.action_space
+        return action.reshape(space.shape).astype(space.dtype).clip(space.low, space.high)
+
+    def best_of(self, scores: NDArray[Any]) -> int:
+        """The discrete action with the highest score, among those allowed."""
+        return int(
+            (scores if self.barred is None else np.where(self.barred, -np.inf, scores)).argmax()
+        )
 
     def state(self) -> State:
         """Environments do not pickle reliably, but a seed and the actions since rebuild one."""

@@ -43,9 +43,9 @@ def discounted_returns(rewards: list[float], gamma: float) -> list[float]:
 
 def evaluate(episode: Episode, policy: Policy, env: EnvSettings, test: EpisodeEval) -> Evaluation:
     """The policy beside a random one on the same seeds, and beside the mark for "solved"."""
-    scores, cut_off = _score(episode, policy, test)
+    scores, cut_off = score(episode, policy, test)
     rng = stream(test.seed, "random policy")
-    baselines = {"random": _score(episode, lambda episode: episode.random_action(rng), test)[0]}
+    baselines = {"random": score(episode, lambda episode: episode.random_action(rng), test)[0]}
     if (threshold := find_spec(env.id).reward_threshold) is not None:
         baselines["threshold"] = {"return_mean": float(threshold)}
     notes = [f"Greedy play in {test.episodes} test episodes of {env.id}."]
@@ -54,7 +54,7 @@ def evaluate(episode: Episode, policy: Policy, env: EnvSettings, test: EpisodeEv
     return Evaluation(scores, baselines, notes)
 
 
-def _score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, int]:
+def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, int]:
     returns, cut_off = [], 0
     for trajectory in play(episode, policy, test.seed, test.episodes):
         returns.append(sum(trajectory.rewards))

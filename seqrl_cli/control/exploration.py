@@ -4,6 +4,8 @@ Random actions drawn afresh at each step cancel out. Holding one for a heavy-tai
 carries the agent somewhere new.
 """
 
+from typing import Any
+
 import numpy as np
 
 from seqrl_cli.contract import State
@@ -13,9 +15,10 @@ from seqrl_cli.control.episodes import Episode
 class Explorer:
     def __init__(self, max_hold: int, rng: np.random.Generator) -> None:
         self.max_hold, self.rng = max_hold, rng
-        self.action = self.steps_left = 0
+        self.action: Any = 0
+        self.steps_left = 0
 
-    def random_action(self, episode: Episode, epsilon: float) -> int | None:
+    def random_action(self, episode: Episode, epsilon: float) -> Any:
         """The action to explore with, or None when it is time to be greedy."""
         if self.steps_left == 0 or (episode.barred is not None and episode.barred[self.action]):
             self.steps_left = 0

@@ -41,6 +41,29 @@ def plane_of(episode: Episode, visited: Any) -> Plane | None:
     return None
 
 
+def slice_through(episode: Episode, visited: Array) -> Plane | None:
+    """The plane of the last two columns, or of an angle and its speed."""
+    if len(episode.columns) < 3:
+        return None
+    if len(episode.columns) == 3 and np.allclose(np.hypot(visited[:, 0], visited[:, 1]), 1):
+        across, up = (
+            np.linspace(-np.pi, np.pi, RESOLUTION),
+            np.linspace(visited[:, 2].min(), visited[:, 2].max(), RESOLUTION),
+        )
+        angles, speeds = (grid.ravel() for grid in np.meshgrid(across, up))
+        circle = np.column_stack([np.cos(angles), np.sin(angles), speeds])
+        return Plane(
+            across, up, circle, ("the angle whose cosine and sine are obs_0 and obs_1", "obs_2")
+        )
+    shown = [len(episode.columns) - 2, len(episode.columns) - 1]
+    across, up = (np.linspace(visited[:, i].min(), visited[:, i].max(), RESOLUTION) for i in shown)
+    observations = np.tile(np.median(visited, axis=0), (RESOLUTION**2, 1))
+    observations[:, shown] = np.stack(np.meshgrid(across, up), 2).reshape(-1, 2)
+    return Plane(
+        across, up, observations, (f"obs_{shown[0]}", f"obs_{shown[1]}, others at their median")
+    )
+
+
 @styled
 def value_and_policy(
     plane: Plane, values: Array, actions: Array, choices: list[Any] | None

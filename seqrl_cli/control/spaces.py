@@ -28,10 +28,15 @@ class Columns:
     def __len__(self) -> int:
         return len(self.categories)
 
-    def bounds(self, seen: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def bounds(
+        self, seen: NDArray[Any], slack: float = 5
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """A column with no bounds, or with bounds far wider than what was seen, takes that range."""
         low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
-        loose = (self.high / 2 - self.low / 2 > 5 * (high - low)) & (self.categories == 0)
+        half = self.high / 2 - self.low / 2
+        loose = (np.isinf(half) | (np.nan_to_num(half) / slack > high - low)) & (
+            self.categories == 0
+        )
         return np.where(loose, low, self.low), np.where(loose, high, self.high)
 
 

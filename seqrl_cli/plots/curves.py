@@ -58,7 +58,7 @@ def learning_curves(groups: Sequence[Curves]) -> Figure:
         axes.set(xlabel="step", ylabel=title.replace("_", " "))
         axes.locator_params(axis="x", nbins=6)
         low, high = axes.dataLim.intervaly
-        if 0 < 30 * low < high and re.search("loss|error|mse|residual", title):
+        if 0 < 30 * low < high and re.search("loss|error|mse|residual|change", title):
             log_scale(axes)
     if len(groups) == 1:
         figure.suptitle(groups[0].label)

@@ -78,8 +78,8 @@ class Loop:
             start - start % every + every for every in (self.log_every, self.validate_every)
         ]
         until = min(start + self.slice, self.budget, *next_rows)
-        if self.trainer.advance(until):
-            self.selection.stopped_by = "the trainer"
+        if reason := self.trainer.advance(until):
+            self.selection.stopped_by = str(reason)
         elif self.trainer.step != until:
             raise RunFailed(f"asked for step {until}, the trainer went to {self.trainer.step}")
         affordable = (until - start) * SLICE_SECONDS / max(time.monotonic() - began, 1e-6)

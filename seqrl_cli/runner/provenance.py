@@ -26,7 +26,7 @@ def new_record(given: Settings, resolved: Settings, import_hashes: dict[str, str
     return Record(
         trainer=given.trainer,
         automatic=[
-            key for key, value in given.leaves() if value is None and values[key] is not None
+            key for key, value in given.leaves() if value is None and values.get(key) is not None
         ],
         data_hashes=data_hashes(resolved),
         import_hashes=import_hashes,
@@ -67,8 +67,8 @@ def differences(
         if key in hashes and key in record.data_hashes:
             if hashes[key] != record.data_hashes[key]:
                 found.append(f"the content of {key} ({_shown(value)}) has changed")
-        elif value != before[key]:
-            found.append(f"{key} was {_shown(before[key])}, and is now {_shown(value)}")
+        elif value != before.get(key):
+            found.append(f"{key} was {_shown(before.get(key))}, and is now {_shown(value)}")
     for module, digest in record.import_hashes.items():
         if digest not in import_hashes.values():
             problem = "has changed" if module in import_hashes else "is not given with --import"

@@ -141,7 +141,9 @@ def _train(
             log.info("training %s in %s", settings.trainer, path)
             if loop.run(should_stop, caller.report or (lambda progress: None)):
                 _score(writer, record)
-                log.info("finished at step %s", f"{record.step:,}")
+                log.info(
+                    f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}"
+                )
             else:
                 record.status = "interrupted"
                 log.info("saved at step %s; `seqrl resume %s` continues", f"{record.step:,}", path)

@@ -33,6 +33,22 @@ class TestDqnOnImages(TrainerContract):
     sample_input = [[0] * 128]
 
 
+class TestFittedQ(TrainerContract):
+    config = {
+        "trainer": "fitted-q",
+        "env": {"id": "Pendulum-v1", "max_steps": 10},
+        "model": {"kind": "spline", "degree": 1, "size": 3},
+        "train": {"steps": 20, "samples": 600, "rounds": 2},
+        "validation": {"episodes": 1},
+        "eval": {"episodes": 2},
+    }
+    sample_input = [[1.0, 0.0, 0.5]]
+
+
+class TestNeuralFittedQ(TestFittedQ):
+    config = TestFittedQ.config | {"model": {"kind": "mlp", "hidden": [8]}, "train.updates": 5}
+
+
 class TestLinearFit(TrainerContract):
     config = {"trainer": "fit", "data": {"function": "runge", "noise": 0.1}}
     sample_input = [0.0, 0.5]

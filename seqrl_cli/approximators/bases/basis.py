@@ -49,12 +49,21 @@ class Domain:
         return u
 
 
-class Basis(ABC):
+class Features(ABC):
+    """All that least squares needs: some functions, evaluated at rows of x."""
+
     size: int
     constant: Array | None
     """The weights that give f(x) = 1, if any do. Ridge leaves that direction free."""
     active: int
     """How many functions can be non-zero at one point."""
+
+    @abstractmethod
+    def __call__(self, x: Array) -> Matrix: ...
+
+
+class Basis(Features):
+    """Features that a config can name."""
 
     @abstractmethod
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
@@ -63,9 +72,6 @@ class Basis(ABC):
     @staticmethod
     @abstractmethod
     def count(model: Architecture, inputs: int) -> int: ...
-
-    @abstractmethod
-    def __call__(self, x: Array) -> Matrix: ...
 
     @abstractmethod
     def terms(self, names: Sequence[str]) -> list[str]: ...

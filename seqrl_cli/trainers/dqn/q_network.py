@@ -10,7 +10,7 @@ from seqrl_cli.contract import State
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.evaluation import Policy
 from seqrl_cli.control.spaces import Columns
-from seqrl_cli.trainers.dqn.bellman import Floats, greedy_action
+from seqrl_cli.trainers.dqn.bellman import Floats
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
 
@@ -80,10 +80,4 @@ def make_q_network(settings: DqnSettings, task: Task) -> QNetwork:
 
 
 def greedy_policy(network: QNetwork) -> Policy:
-    def policy(episode: Episode) -> int:
-        q = network.q(episode.observation[None])
-        return greedy_action(
-            q if episode.barred is None else np.where(episode.barred, -np.inf, q), 0
-        )
-
-    return policy
+    return lambda episode: episode.best_of(network.q(episode.observation[None])[0])

@@ -57,7 +57,7 @@ class DqnTrainer:
         self.averages, self.step = Averages(), 0
         self.episode.begin(first_seed(settings.seed, "train"))
 
-    def advance(self, until: int) -> bool:
+    def advance(self, until: int) -> None:
         train = self.train
         while self.step < until:
             self._act()
@@ -74,7 +74,6 @@ class DqnTrainer:
                 )
         if not self.network.is_finite():
             raise Diverged(self.step)
-        return False
 
     def _act(self) -> None:
         """Take one step in the environment, and remember it."""

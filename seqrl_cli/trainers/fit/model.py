@@ -141,12 +141,7 @@ class LinearModel(Fitted):
             )
             mapped = ", ".join(f"{name} from [{low}, {high}]" for name, low, high in ranges)
             evaluation.notes.append(f"Its terms map {mapped} to [-1, 1].")
-        evaluation.artefacts["coefficients.csv"] = {
-            "output": np.repeat(self.y_names, size),
-            "term": self.fit.basis.terms(self.x_names) * len(self.y_names),
-            "value": self.fit.coefficients.T.ravel(),
-            "std_error": self.fit.standard_errors().T.ravel(),
-        }
+        evaluation.artefacts["coefficients.csv"] = self.fit.table(self.x_names, self.y_names)
         return evaluation
 
     def figures(self) -> dict[str, "Figure"]:

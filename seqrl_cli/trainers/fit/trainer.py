@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqrl_cli.approximators.bases import Domain, make_basis
-from seqrl_cli.approximators.linear import LinearFit, fit_linear
+from seqrl_cli.approximators.linear import LinearFit
 from seqrl_cli.approximators.optimiser import Optimiser
 from seqrl_cli.approximators.perceptron import Batch, Perceptron, batches, scales_of
-from seqrl_cli.approximators.size_search import candidate_sizes, search_sizes, simplest_good
+from seqrl_cli.approximators.size_search import candidate_sizes, fit_best_size
 from seqrl_cli.contract import Diverged, InputError, Metrics, State, Trainer, Validation, log
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
@@ -42,25 +42,19 @@ class LinearTrainer:
         self.rows, _ = split(
             dataset.samples, settings.data.holdout or 0, settings.data.seed, "test"
         )
-        self.searches = getattr(model, model.size_key) == "auto"
-        smallest = next(candidate_sizes(model, self.rows)) if self.searches else model
+        searches = getattr(model, model.size_key) == "auto"
+        smallest = next(candidate_sizes(model, self.rows)) if searches else model
         make_basis(smallest, Domain.around(self.rows.x))  # Refuses one that is too large.
         self.step = 0
         self.saved: State = {}
 
-    def advance(self, until: int) -> bool:
-        model, seed, search = self.settings.model, self.settings.seed, None
-        if self.searches:
-            search = search_sizes(model, self.rows, seed)
-            model = model.replace(
-                {model.size_key: search["sizes"][simplest_good(search, self.rows)]}
-            )
-        fit = fit_linear(model, self.rows, seed)
+    def advance(self, until: int) -> str:
+        fit, search = fit_best_size(self.settings.model, self.rows, self.settings.seed)
         if fit.dependent:
             log.warning("%s", dependence(fit, self.dataset.x_names))
         about = describe(self.dataset, self.rows, self.settings.data)
         self.saved, self.step = {"model": about | {"fit": fit.state(), "search": search}}, 1
-        return True
+        return "the exact solution"
 
     def metrics(self) -> Metrics:
         return {"train/rmse": root_mean(self.saved["model"]["fit"]["train_mse"])}
@@ -103,7 +97,7 @@ class PerceptronTrainer:
         self.dataset, self.averages, self.step = dataset, Averages(), 0
         self.batches = self._batches()
 
-    def advance(self, until: int) -> bool:
+    def advance(self, until: int) -> None:
         train, weights = self.settings.train, self.perceptron.network.weights
         with np.errstate(all="ignore"):  # An overflow is reported below, by its step.
             while self.step < until:
@@ -119,7 +113,6 @@ class PerceptronTrainer:
                 self.step += 1
         if not np.isfinite(weights).all():
             raise Diverged(self.step)
-        return False
 
     def _batches(self) -> Iterator[Batch]:
         return batches(self.perceptron, self.rows, self.batch_size, self.settings.seed, self.step)

@@ -64,7 +64,7 @@ class ForecastTrainer:
         self.averages, self.step = Averages(), 0
         self.validated: State = {"step": -1}
 
-    def advance(self, until: int) -> bool:
+    def advance(self, until: int) -> None:
         train = self.settings.train
         while self.step < until:
             rng = stream(self.settings.seed, "windows", self.step)
@@ -77,7 +77,6 @@ class ForecastTrainer:
             if self.step == self.refit_from:
                 self._validated()
         self.learner.require_finite()
-        return False
 
     def _loss(self, sampler: Sampler, rng: np.random.Generator) -> Tensor:
         forecaster, horizon = self.forecaster, self.settings.data.horizon

@@ -69,7 +69,7 @@ class Seq2seqTrainer:
         self.averages, self.step = Averages(), 0
         self.batches = self._batches()
 
-    def advance(self, until: int) -> bool:
+    def advance(self, until: int) -> None:
         train, device = self.settings.train, self.translator.device
         length, peak = train.lr_steps or 1, train.lr or 0
         while self.step < until:
@@ -87,7 +87,6 @@ class Seq2seqTrainer:
             self.averages.add("train/loss", loss.item() / count, count)
             self.step += 1
         self.learner.require_finite()
-        return False
 
     def _loss(self, source: Tensor, target: Tensor) -> tuple[Tensor, int]:
         network, real = self.learner.network, target != PAD

@@ -1,0 +1,4 @@
+# Balance a pole from a batch of transitions.
+trainer: fitted-q
+env:
+  id: CartPole-v1

@@ -1,0 +1,8 @@
+"""Approximate dynamic programming from a batch of transitions. Start reading at methods.py."""
+
+from seqrl_cli.contract import Plugin
+from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
+
+PLUGIN = Plugin(
+    FittedQSettings, f"{__name__}.trainer:FittedQTrainer", f"{__name__}.model:FittedQModel"
+)

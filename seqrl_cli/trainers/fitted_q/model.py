@@ -1,0 +1,103 @@
+"""A fitted Q-function, and the explicit policy that imitates it: play them, apply them, draw them."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqrl_cli.approximators.linear import LinearFit, Samples
+from seqrl_cli.approximators.size_search import fit_best_size
+from seqrl_cli.contract import Evaluation, State
+from seqrl_cli.control.environments import make_env
+from seqrl_cli.control.episodes import Episode
+from seqrl_cli.control.evaluation import evaluate, score
+from seqrl_cli.control.known_answers import exact_solution
+from seqrl_cli.control.spaces import Columns, action_columns
+from seqrl_cli.trainers.fitted_q.q_function import QFunction
+from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+    from PIL.Image import Image
+
+
+class FittedQModel:
+    def __init__(self, settings: FittedQSettings, state: State) -> None:
+        self.settings, self.q = settings, QFunction.from_state(settings, state)
+        self.columns, self.choices = Columns(**self.q.frame["columns"]), self.q.frame["choices"]
+
+    @cached_property
+    def policy(self) -> LinearFit:
+        """π(x; θ), by least squares on the greedy actions; for discrete ones, on their indicators."""
+        assert self.settings.policy
+        states = self.q.frame["states"]
+        actions = self.q.best(states)[0]
+        targets = actions if self.choices is None else self.q.actions(actions)
+        return fit_best_size(self.settings.policy, Samples(states, targets), self.settings.seed)[0]
+
+    def imitate(self, episode: Episode) -> Any:
+        outputs = self.policy.predict(episode.observation[None])[0]
+        return episode.best_of(outputs) if episode.choices else episode.allowed(outputs)
+
+    def evaluate(self) -> Evaluation:
+        settings, test = self.settings, self.settings.eval
+        with self._episode() as episode:
+            evaluation = evaluate(episode, self.q.greedy, settings.env, test)
+            if exact := self._exact(episode):
+                evaluation.baselines["optimal"] = score(
+                    episode, lambda now: exact(now.observation[None])[1][0], test
+                )[0]
+            if settings.policy:
+                evaluation.scores["policy_return_mean"] = score(episode, self.imitate, test)[0][
+                    "return_mean"
+                ]
+                outputs = [f"action_{i}" for i in range(self.policy.theta.shape[1])]
+                names = [f"obs_{i}" for i in range(len(self.columns))]
+                evaluation.artefacts["policy.csv"] = self.policy.table(names, outputs)
+        return evaluation
+
+    def predict(self, source: Any) -> "DataFrame":
+        from seqrl_cli.control.tables import read_observations
+
+        table, states = read_observations(source, self.columns)
+        c = self.q.coefficients(states)
+        actions, values = self.q.actions.best(c)
+        added = action_columns(actions if self.choices is None else self.choices[actions[:, 0]])
+        if self.choices is not None:
+            added |= {f"q_{action}": column for action, column in enumerate(c.T)}
+        return table.beside(
+            added | {"value": values if self.q.value_weights is None else self.q.values(states)}
+        )
+
+    def video(self) -> Iterator["Image"]:
+        from seqrl_cli.control.video import record
+
+        with self._episode(render_mode="rgb_array") as episode:
+            yield from record(episode, self.q.greedy, self.settings.eval.seed)
+
+    def figures(self) -> dict[str, "Figure"]:
+        from seqrl_cli.trainers.fitted_q.figures import value_figures
+
+        with self._episode() as episode:
+            return value_figures(self.q, episode, self._exact(episode))
+
+    def _exact(self, episode: Episode) -> Any:
+        """A wrapper changes the task, so its solution would be another one."""
+        return (
+            None
+            if self.settings.env.wrappers
+            else exact_solution(episode.env, self.settings.train.gamma)
+        )
+
+    @contextmanager
+    def _episode(self, **arguments: Any) -> Iterator[Episode]:
+        with closing(make_env(self.settings.env, **arguments)) as env:
+            episode = Episode(env, dtype=np.float64)
+            episode.require_like(
+                self.columns,
+                len(self.q.frame["action_low"] if self.choices is None else self.choices),
+            )
+            yield episode

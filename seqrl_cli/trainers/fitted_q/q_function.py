@@ -1,0 +1,131 @@
+"""Q(s, a) = c(s) · ψ(a), where c is linear in a basis of the state, or is a perceptron."""
+
+from typing import Any
+
+import numpy as np
+
+from seqrl_cli.approximators.bases import Domain, Matrix, make_basis
+from seqrl_cli.approximators.bases.basis import Array, Features
+from seqrl_cli.approximators.bases.local import sparse_rows
+from seqrl_cli.approximators.design import Design, entries
+from seqrl_cli.approximators.perceptron import Perceptron, scales_of
+from seqrl_cli.contract import State
+from seqrl_cli.control.episodes import Episode
+from seqrl_cli.control.spaces import columns_of
+from seqrl_cli.trainers.fitted_q.actions import DiscreteActions, make_actions
+from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
+from seqrl_cli.trainers.fitted_q.transitions import Transitions
+
+KEPT_STATES = 5000
+
+
+def frame_for(samples: Transitions, episode: Episode, gamma: float) -> State:
+    """The ranges that a Q-function is built on. An unbounded one comes from the samples."""
+    low, high = episode.columns.bounds(np.concatenate([samples.states, samples.next_states]))
+    frame: State = {
+        "columns": vars(episode.columns),
+        "domain": {"low": low, "high": high},
+        "states": samples.states[:: -(-len(samples) // KEPT_STATES)].copy(),
+        "value_scale": float(abs(samples.rewards).mean() / max(1 - gamma, 0.01)) or 1.0,
+        "choices": np.array(episode.choices) if episode.choices else None,
+    }
+    if not episode.choices:
+        space = columns_of(episode.env.action_space)
+        usual = dict(zip(("low", "high"), space.bounds(samples.actions, slack=np.inf), strict=True))
+        frame |= {"usual_actions": usual, "action_low": space.low, "action_high": space.high}
+    return frame
+
+
+class QFunction:
+    def __init__(self, settings: FittedQSettings, frame: State) -> None:
+        model, self.frame = settings.model, frame
+        self.actions = make_actions(frame, model.action_degree)
+        self.perceptron: Perceptron | None = None
+        if model.kind == "mlp":
+            scales = scales_of(frame["states"], np.zeros((1, self.actions.size))) | frame["domain"]
+            scales["y_std"] *= frame["value_scale"]
+            self.perceptron = Perceptron(model, scales, settings.seed, settings.train.batch_size)
+            self.weights: Any = self.perceptron.network.weights
+        else:
+            self.basis = make_basis(model, Domain(**frame["domain"]), settings.seed)
+            self.weights = np.zeros((self.basis.size, self.actions.size))
+        self.value_weights: Array | None = None
+        """LSTD's estimate of V, for the policy that gathered the samples."""
+
+    def coefficients(self, states: Array) -> Array:
+        if self.perceptron:
+            return self.perceptron.predict(states)
+        return (
+            self.basis(states) @ self.weights
+            if len(states) == 1
+            else Design(self.basis, states).times(self.weights)
+        )
+
+    def best(self, states: Array) -> tuple[Array, Array]:
+        return self.actions.best(self.coefficients(states))
+
+    def values(self, states: Array) -> Array:
+        if self.value_weights is None:
+            return self.best(states)[1]
+        return Design(self.basis, states).times(self.value_weights)[:, 0]
+
+    def greedy(self, episode: Episode) -> Any:
+        c = self.coefficients(episode.observation[None])
+        if episode.choices:
+            return episode.best_of(c[0])
+        return episode.allowed(self.actions.best(c)[0][0])
+
+    def state(self) -> State:
+        return {"frame": self.frame, "weights": self.weights, "value_weights": self.value_weights}
+
+    @classmethod
+    def from_state(cls, settings: FittedQSettings, state: State) -> "QFunction":
+        q = cls(settings, state["frame"])
+        q.weights[:], q.value_weights = state["weights"], state["value_weights"]
+        return q
+
+
+class StateActionBasis(Features):
+    """Every product of a function of the state with one of the action, on rows of [s, a]."""
+
+    def __init__(self, q: QFunction, settings: FittedQSettings) -> None:
+        self.states, self.actions, model = q.basis, q.actions, settings.model
+        self.inputs = len(q.frame["domain"]["low"])
+        used = np.ones(q.weights.shape, bool)
+        if model.kind in ("polynomial", "chebyshev") and model.product == "total":
+            # One polynomial in s and a together, whose total degree is limited.
+            degrees = self.states.choices[-self.states.size :].sum(axis=1)  # type: ignore[attr-defined]
+            used = degrees[:, None] + self.actions.degrees <= max(
+                degrees.max(), self.actions.degrees.max()
+            )
+        self.used = np.flatnonzero(used)
+        """Where each of these functions' weights goes, in the Q-function's table of them."""
+        self.size, self.active = len(self.used), self.states.active * self.actions.size
+        constant = self.states.constant
+        self.constant = (
+            None
+            if constant is None
+            else np.outer(constant, self.actions.constant).ravel()[self.used]
+        )
+
+    def __call__(self, x: Array) -> Matrix:
+        return self.combine(self.states(x[:, : self.inputs]), x[:, self.inputs :])
+
+    def combine(self, phi: Matrix, actions: Array) -> Matrix:
+        psi, rows = self.actions(actions), len(actions)
+        if isinstance(phi, np.ndarray):
+            products = (phi[:, :, None] * psi[:, None]).reshape(rows, -1)
+            return products if self.size == products.shape[1] else products[:, self.used]
+        columns, values = entries(phi)
+        if isinstance(self.actions, DiscreteActions):
+            return sparse_rows(
+                columns * self.actions.size + actions.astype(np.int32), values, self.size
+            )
+        places = columns[:, :, None] * self.actions.size + np.arange(
+            self.actions.size, dtype=np.int32
+        )
+        return sparse_rows(
+            places.reshape(rows, -1).astype(np.int32),
+            (values[:, :, None] * psi[:, None]).reshape(rows, -1),
+            self.size,
+        )

@@ -1,0 +1,207 @@
+"""Gather transitions, iterate on them, and now and then gather more with what has been learnt."""
+
+from typing import Any
+
+import numpy as np
+
+from seqrl_cli.approximators.bases import Domain, make_basis
+from seqrl_cli.contract import InputError, Metrics, State, Validation, log
+from seqrl_cli.control.environments import make_env, time_limit
+from seqrl_cli.control.episodes import Episode, first_seed
+from seqrl_cli.control.evaluation import play
+from seqrl_cli.control.exploration import Explorer
+from seqrl_cli.numerics.machine import require_memory
+from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets
+from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
+from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
+from seqrl_cli.trainers.fitted_q.transitions import Array, Transitions, gather, read_transitions
+from seqrl_cli.trainers.fitted_q.verdict import CONVERGED, DIVERGED, Watch
+
+USUAL_TERMS = 300
+
+
+class FittedQTrainer:
+    # These exist from the first iteration on.
+    samples: Transitions
+    q: QFunction
+    next_actions: Array
+    next_values: Array
+    watch: Watch
+
+    def __init__(self, settings: FittedQSettings) -> None:
+        self.episode = episode = Episode(make_env(settings.env), dtype=np.float64)
+        self.settings = settings = _resolved(settings, episode)
+        self.train: Any = settings.train
+        self.logged = read_transitions(settings.data, episode) if settings.data.path else None
+        self.step, self.latest = 0, Metrics()
+        self.verdict: str | None = None
+
+    def advance(self, until: int) -> str | None:
+        train = self.train
+        while self.step < until and not self.verdict:
+            round_number, within = divmod(self.step, train.round_every)
+            if within == 0 and round_number <= train.rounds:
+                self._begin_round(round_number)
+            verdict = self._iterate()
+            self.step += 1
+            if round_number >= train.rounds or verdict == DIVERGED:
+                self.verdict = verdict
+        if self.verdict not in (None, CONVERGED):
+            log.warning(f"{self.verdict} at iteration {self.step}; the best policy so far is kept")
+        elif self.step == train.steps and not self.verdict:
+            log.info(
+                f"not converged at the cap of {train.steps} iterations; the best policy so far is kept"
+            )
+        return self.verdict
+
+    def _iterate(self) -> str | None:
+        train, q, values = self.train, self.q, self.next_values
+        kept = q.weights.copy()
+        with np.errstate(all="ignore"):  # An overflow is reported, as divergence.
+            before = getattr(self.methods, train.method)(self.next_actions, values)
+            residuals = before - bellman_targets(self.samples, values, train.gamma)
+            coefficients = np.nan_to_num(self.methods.next_coefficients(), nan=1e300)
+            self.next_actions, self.next_values = q.actions.best(
+                np.clip(coefficients, -1e100, 1e100)
+            )
+        policy = self.next_actions if train.method == "lspi" else None
+        verdict = self.watch.verdict(values, self.next_values, train.tolerance, policy)
+        self.latest = {
+            "train/bellman_residual": float(np.sqrt(np.mean(residuals**2))),
+            "train/value_change": float(abs(self.next_values - values).max()),
+        }
+        if verdict == DIVERGED:
+            q.weights[:], q.value_weights = kept, None
+        return CONVERGED if train.method == "lstd" and verdict != DIVERGED else verdict
+
+    def _begin_round(self, number: int) -> None:
+        """New samples may reach further, so the basis is rebuilt. The old Q gives the first targets."""
+        train = self.train
+        fresh = self.logged if self.logged and not number else self._gather(number)
+        self.samples = self.samples + fresh if number else fresh
+        count = len(self.samples)
+        self.next_actions, self.next_values = (
+            self.q.best(self.samples.next_states)
+            if number
+            else (self.samples.actions, np.zeros(count))
+        )
+        if not (number and self.q.perceptron):  # A perceptron keeps its scales, and so its weights.
+            self.q = QFunction(self.settings, frame_for(self.samples, self.episode, train.gamma))
+            if not number and self.episode.choices:  # The first policy is that of Q = 0.
+                self.next_actions = np.zeros((count, 1))
+        self.watch = Watch(
+            float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4)
+            + self.q.frame["value_scale"]
+        )
+        self._prepare()
+
+    def _prepare(self) -> None:
+        kind = NeuralMethods if self.q.perceptron else LinearMethods
+        self.methods = kind(self.q, self.samples, self.settings)
+
+    def _gather(self, number: int) -> Transitions:
+        train, seed = self.train, self.settings.seed
+        explorer = Explorer(train.max_hold, stream(seed, "exploration", number))
+
+        def policy(episode: Episode) -> Any:
+            action = explorer.random_action(episode, train.epsilon if number else 1.0)
+            return self.q.greedy(episode) if action is None else action
+
+        count = max(1, train.samples // (train.rounds + (self.logged is None)))
+        return gather(
+            self.episode,
+            policy,
+            count,
+            first_seed(seed, "train") + number * count,
+            train.episode_steps,
+        )
+
+    def metrics(self) -> Metrics:
+        return self.latest
+
+    def validate(self) -> Validation:
+        seed, count = (
+            first_seed(self.settings.seed, "validation"),
+            self.settings.validation.episodes or 1,
+        )
+        mean = float(
+            np.mean(
+                [sum(played.rewards) for played in play(self.episode, self.q.greedy, seed, count)]
+            )
+        )
+        # An unconverged policy may be a hair ahead by luck, but its values are not yet right.
+        return Validation(
+            {"return_mean": mean}, True, margin=0.02 * abs(mean) * (self.verdict == CONVERGED)
+        )
+
+    def state(self) -> State:
+        if not self.step:
+            return {}
+        return {
+            "model": self.q.state(),
+            "samples": vars(self.samples),
+            "next": {"actions": self.next_actions, "values": self.next_values},
+            "optimiser": self.methods.optimiser.state()
+            if isinstance(self.methods, NeuralMethods)
+            else None,
+            "watch": vars(self.watch),
+            "step": self.step,
+        }
+
+    def restore(self, state: State) -> None:
+        if not state:
+            return
+        self.q, self.samples = (
+            QFunction.from_state(self.settings, state["model"]),
+            Transitions(**state["samples"]),
+        )
+        self.next_actions, self.next_values = state["next"]["actions"], state["next"]["values"]
+        self.watch, self.step = Watch(**state["watch"]), state["step"]
+        self._prepare()
+        if isinstance(self.methods, NeuralMethods):
+            self.methods.optimiser.restore(state["optimiser"])
+
+
+def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
+    model, train, inputs = settings.model, settings.train, episode.frame_size
+    if not (episode.choices or hasattr(episode.env.action_space, "low")):
+        raise InputError(
+            f"env: fitted-q takes discrete or Box actions, not {episode.env.action_space}"
+        )
+    require_memory(
+        train.samples * (32 * inputs + 100), f"train.samples of {train.samples:,}", "lower it"
+    )
+    model.warn_of_unused_keys()
+    steps = train.steps or {"fqi": 400, "lspi": 20, "lstd": 1}[train.method]
+    side = max(
+        4 if model.basis_kind == "spline" else 2, min(30, round(USUAL_TERMS ** (1 / inputs)))
+    )
+    sizes = [
+        min(side, count or side) if model.basis_kind != "spline" else side
+        for count in episode.columns.categories.tolist()
+    ]
+    automatic: State = {
+        "env.max_steps": time_limit(settings.env, episode.env),
+        "model.ridge": 0.0 if model.kind in ("polynomial", "chebyshev", "mlp") else 0.01,
+        "train.steps": steps,
+        "train.log_every": max(1, steps // 1000),
+        "train.round_every": max(1, steps // (train.rounds + 1)),
+        "validation.every": max(1, steps // 20),
+        "validation.episodes": 20,
+    }
+    if model.basis_kind:
+        usual = (
+            2
+            if model.size_key == "degree"
+            else USUAL_TERMS
+            if model.basis_kind == "random-features"
+            else sizes
+        )
+        automatic[f"model.{model.size_key}"] = usual
+    if settings.policy:
+        automatic[f"policy.{settings.policy.size_key}"] = "auto"
+    settings = settings.fill(automatic)
+    if model.basis_kind:  # Refuse a basis that is too large before gathering anything.
+        make_basis(settings.model, Domain(np.zeros(inputs), np.ones(inputs)))
+    return settings

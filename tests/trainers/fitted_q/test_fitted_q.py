@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.linalg import solve_discrete_are
+
+import seqrl_cli
+from seqrl_cli import InputError
+from seqrl_cli.approximators.bases import Domain
+from seqrl_cli.runner.examples import FOLDER
+from seqrl_cli.trainers.fitted_q.actions import ContinuousActions
+from seqrl_cli.trainers.fitted_q.verdict import Watch
+
+QUICK = {"eval.episodes": 2, "validation.episodes": 2}
+
+
+@pytest.mark.parametrize(
+    ("states", "actions", "radius"),
+    [(1, 1, 1.5), (2, 1, 1.0), (3, 2, 0.8), (4, 2, 1.3), (4, 1, 1.1)],
+)
+def test_the_regulator_matches_the_riccati_solution(tmp_path, states, actions, radius):
+    rng = np.random.default_rng(states)
+    a, b = rng.normal(size=(states, states)), rng.normal(size=(states, actions))
+    a *= radius / abs(np.linalg.eigvals(a)).max()
+    q, r = np.diag(rng.uniform(0.5, 2, states)), np.diag(rng.uniform(0.1, 2, actions))
+    run = seqrl_cli.train(
+        FOLDER / "lqr.yaml", tmp_path, QUICK | {"env.kwargs": {"A": a, "B": b, "Q": q, "R": r}}
+    )
+    p = solve_discrete_are(0.95**0.5 * a, 0.95**0.5 * b, q, r)
+    gain = np.linalg.solve(r + 0.95 * b.T @ p @ b, 0.95 * b.T @ p @ a)
+    x = rng.uniform(-1, 1, (20, states))
+    learnt = run.predict(x)
+    assert run.record.stopped_by == "convergence"
+    np.testing.assert_allclose(learnt.value, -((x @ p) * x).sum(axis=1), rtol=0.01)
+    np.testing.assert_allclose(learnt.filter(like="action"), -x @ gain.T, rtol=0.01, atol=1e-3)
+    explicit = pd.read_csv(tmp_path / "policy.csv").value.to_numpy().reshape(actions, -1)
+    np.testing.assert_allclose(explicit[:, 1:], -gain, rtol=0.01, atol=1e-3)
+
+
+def chain(states, rewarding):
+    """Each action's transition matrix, and the rewards."""
+    left, right = (
+        np.eye(states)[np.clip(np.arange(states) + move, 0, states - 1)] for move in (-1, 1)
+    )
+    return np.array([0.9 * left + 0.1 * right, 0.1 * left + 0.9 * right]), np.isin(
+        np.arange(states) + 1, rewarding
+    ) * 1.0
+
+
+def value_of(moves, rewards, policy):
+    return np.linalg.solve(
+        np.eye(len(rewards)) - 0.9 * moves[policy, np.arange(len(rewards))], rewards
+    )
+
+
+@pytest.mark.parametrize(
+    ("states", "rewarding", "overrides", "mistakes"),
+    [
+        (20, [1, 20], {}, 0),
+        (
+            20,
+            [1, 20],
+            {"model": {"kind": "spline", "degree": 1, "size": 20}, "train.method": "fqi"},
+            0,
+        ),
+        (
+            50,
+            [10, 41],
+            {"model": {"kind": "rbf", "size": 10, "width": 0.735}, "train.samples": 10_000},
+            4,
+        ),
+    ],
+)
+def test_the_chain_walk_against_exact_policy_iteration(
+    tmp_path, states, rewarding, overrides, mistakes
+):
+    moves, rewards = chain(states, rewarding)
+    best = np.zeros(states, int)
+    for _ in range(states):
+        best = (moves @ value_of(moves, rewards, best)).argmax(axis=0)
+    settings = QUICK | overrides | {"env.kwargs": {"states": states, "rewarding": rewarding}}
+    run = seqrl_cli.train(FOLDER / "chain-lspi.yaml", tmp_path, settings)
+    policy = run.predict(np.arange(states) + 1, checkpoint="last").action.to_numpy()
+    assert (policy != best).sum() <= mistakes
+    assert run.config.train.method == "fqi" or run.record.step <= 10
+    assert len(run.figures()) == 1
+
+
+def test_lstd_values_the_stochastic_policy_of_a_log(here):
+    """A log in exact proportions, of a policy that goes right three times in four."""
+    rows = [
+        (state, action, state == 3, min(max(state + move, 1), 3), "FALSE")
+        for state in (1, 2, 3)
+        for action in (0, 1, 1, 1)
+        for move in [2 * action - 1] * 9 + [1 - 2 * action]
+    ]
+    log = pd.DataFrame(
+        rows, columns=["obs_0", "action", "reward", "next_obs_0", "terminated"]
+    ).astype({"reward": int})
+    log.to_csv("log.csv", index=False)
+    settings = QUICK | {
+        "env.kwargs": {"states": 3},
+        "data.path": "log.csv",
+        "model.degree": 2,
+        "train.method": "lstd",
+    }
+    learnt = seqrl_cli.train(FOLDER / "chain-lspi.yaml", "run", settings).predict([1, 2, 3])
+    moves, rewards = chain(3, [3])
+    values = np.linalg.solve(np.eye(3) - 0.9 * (moves[0] + 3 * moves[1]) / 4, rewards)
+    np.testing.assert_allclose(learnt.value, values)
+    np.testing.assert_allclose(learnt[["q_0", "q_1"]].T, rewards + 0.9 * moves @ values)
+
+    log.assign(action=7).to_csv("log.csv", index=False)
+    with pytest.raises(InputError, match="line 2: the action is not in"):
+        seqrl_cli.check(FOLDER / "chain-lspi.yaml", settings)
+
+
+@pytest.mark.parametrize(("count", "degree"), [(1, 2), (1, 4), (2, 2)])
+def test_the_best_continuous_action_beats_a_fine_grid(count, degree):
+    low, high = np.full(count, -1.0), np.full(count, 3.0)
+    actions = ContinuousActions(Domain(low, high), low, high, degree)
+    c = np.random.default_rng(0).normal(size=(200, actions.size))
+    grid = np.stack(np.meshgrid(*[np.linspace(-1, 3, 201)] * count), -1).reshape(-1, count)
+    best, values = actions.best(c)
+    assert ((best >= -1) & (best <= 3)).all()
+    np.testing.assert_allclose(values, (c * actions(best)).sum(axis=1))
+    assert np.quantile((c @ actions(grid).T).max(axis=1) - values, 0.98) < 1e-3
+
+
+def test_divergence_is_reported_and_the_run_keeps_its_best(tmp_path):
+    """No action reaches this unstable state, so its cost has no bound."""
+    settings = QUICK | {"env.kwargs": {"A": 1.5, "B": 0}, "policy": None}
+    run = seqrl_cli.train(FOLDER / "lqr.yaml", tmp_path, settings)
+    assert (run.record.status, run.record.stopped_by) == ("finished", "divergence")
+
+
+def test_a_policy_that_returns_is_oscillation_and_one_that_stays_is_convergence():
+    def verdicts(*policies):
+        watch = Watch(bound=10)
+        return [watch.verdict(np.zeros(1), np.ones(1), 1e-6, np.array([p])) for p in policies]
+
+    assert verdicts(0, 1, 0) == [None, None, "oscillation"]
+    assert verdicts(0, 1, 1) == [None, None, "convergence"]
