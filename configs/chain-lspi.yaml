@@ -13,3 +13,4 @@ train:
   samples: 5000
   gamma: 0.9
   episode_steps: 10
+  max_hold: 1

@@ -17,6 +17,7 @@ policy:
   degree: 1
 train:
   samples: 2000
+  max_hold: 1
   gamma: 0.95
   steps: 2000
 validation:

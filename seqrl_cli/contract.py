@@ -124,3 +124,5 @@ class Plugin:
     settings: type[Any]
     trainer: Callable[[Any], Trainer] | str
     model: Callable[[Any, State], Model] | str
+    higher_is_better: bool = False
+    """Whether the main score is like a return, rather than like an error."""

@@ -135,11 +135,11 @@ class TrainerContract:
         assert all((a == a).all() for name, a in arrays.items() if "weights" in name)
 
     def test_a_moved_run_predicts_and_draws(self, unbroken: Run, tmp_path: Path) -> None:
-        from seqrl_cli.runner.plotting import plot
+        from seqrl_cli.sweeps.pictures import plot
 
         moved = seqrl_cli.load(shutil.copytree(unbroken.path, tmp_path / "moved"))
         assert str(moved.predict(self.sample_input)) == str(unbroken.predict(self.sample_input))
-        assert all(path.stat().st_size for path in plot([moved], "svg", None))
+        assert all(path.stat().st_size for path in plot([moved.path], "svg", None))
 
 
 def _training_only(run: Run) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from seqrl_cli import __version__
-from seqrl_cli.commands import configs, results, training
+from seqrl_cli.commands import batches, configs, results, training
 from seqrl_cli.commands.options import Imports
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ for command in (
     results.eval,
     results.predict,
     results.plot,
+    batches.sweep,
+    batches.compare,
     results.ls,
     configs.init,
     configs.check,

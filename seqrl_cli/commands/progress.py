@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from seqrl_cli.commands.terminal import number, printable, say
+from seqrl_cli.commands.terminal import printable, say
+from seqrl_cli.numerics.formatting import number
 
 Display = Callable[[int, int, str], None]
 """Takes the work done, the work in all, and a few words on how it is going."""

@@ -1,6 +1,7 @@
 """`eval`, `predict`, `plot` and `ls`: the commands that read runs."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,12 +12,13 @@ import seqrl_cli
 from seqrl_cli.commands.options import Checkpoint, Imports, Json, Overrides, Quiet, RunPath
 from seqrl_cli.commands.terminal import (
     command,
-    number,
     print_json,
     print_scores,
     print_table,
+    printable,
     scores_document,
 )
+from seqrl_cli.numerics.formatting import number
 
 
 def eval(
@@ -74,21 +76,30 @@ def predict(
 
 
 def plot(
-    runs: Annotated[list[Path], Argument(help="Run directories.", show_default=False)],
-    file_format: Annotated[Literal["png", "svg", "pdf"], Option("--format")] = "png",
+    runs: Annotated[list[Path], Argument(help="Runs or sweeps.", show_default=False)],
+    file_format: Annotated[
+        Literal["png", "svg", "pdf", "html"], Option("--format", help="html is one report.")
+    ] = "png",
     out: Annotated[
         Path | None, Option(help="The folder to write to. Default: the run's plots folder.")
     ] = None,
+    terminal: Annotated[
+        bool, Option("--terminal", help="Draw the learning curves here instead.")
+    ] = False,
     imports: Imports = None,
     quiet: Quiet = False,
 ) -> None:
     """Draw runs, also while they train. Prints the files written."""
-    from seqrl_cli.runner import plotting
+    from seqrl_cli.runner.imports import load_imports
+    from seqrl_cli.sweeps import pictures
 
     with command(quiet) as stdout:
-        loaded = [seqrl_cli.load(run, imports=imports or ()) for run in runs]
-        for path in plotting.plot(loaded, file_format, out):
-            print(path, file=stdout)
+        load_imports(imports or ())
+        width = shutil.get_terminal_size().columns
+        for result in (
+            pictures.as_text(runs, width) if terminal else pictures.plot(runs, file_format, out)
+        ):
+            print(printable(result), file=stdout)
 
 
 def ls(

@@ -11,6 +11,7 @@ from typing import IO, Any, TextIO
 import typer
 
 from seqrl_cli.contract import SeqrlError, log
+from seqrl_cli.numerics.formatting import number
 
 
 def printable(text: object) -> str:
@@ -51,12 +52,6 @@ def command(quiet: bool = False) -> Iterator[TextIO]:
         raise typer.Exit(1) from None
     finally:
         log.removeHandler(handler)
-
-
-def number(value: float | None) -> str:
-    if value is None or value != value:
-        return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[str]) -> None:

@@ -54,13 +54,15 @@ def read_overrides(overrides: Overrides) -> dict[str, Node]:
     """Values by dotted key, from `key=value` words or from a dictionary."""
     if isinstance(overrides, Mapping):
         return {key: _from_python(value, f"override {key}") for key, value in overrides.items()}
-    values = {}
-    for word in [overrides] if isinstance(overrides, str) else overrides:
-        key, equals, text = word.partition("=")
-        if not (key and equals):
-            raise InputError(f"override {word!r} should be key=value, such as train.lr=1e-3")
-        values[key] = read_typed(text, f"override {key}")
-    return values
+    pairs = map(split_override, [overrides] if isinstance(overrides, str) else overrides)
+    return {key: read_typed(text, f"override {key}") for key, text in pairs}
+
+
+def split_override(word: str) -> tuple[str, str]:
+    key, equals, text = word.partition("=")
+    if not (key and equals):
+        raise InputError(f"override {word!r} should be key=value, such as train.lr=1e-3")
+    return key, text
 
 
 def read_typed(text: str, where: str) -> Node:

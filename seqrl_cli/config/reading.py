@@ -2,12 +2,14 @@
 
 import os
 import reprlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import ValidationError
+from pydantic.fields import FieldInfo
 
 from seqrl_cli.config.document import Node
 from seqrl_cli.config.scalars import free_value, typed_value
@@ -45,16 +47,22 @@ def read_settings(node: Node, kind: type[S], prefix: str = "") -> S:
         raise _located(error, node, prefix) from None
 
 
-def all_keys(kind: type[Section]) -> list[str]:
-    keys = []
+def all_fields(kind: type[Section], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Every setting, under its dotted key."""
     for name, field in kind.model_fields.items():
-        inner = field.annotation
-        keys += [f"{name}.{key}" for key in all_keys(inner)] if _is_section(inner) else [name]  # type: ignore[arg-type]
-    return keys
+        inner: Any = field.annotation
+        if _is_section(inner):
+            yield from all_fields(inner, f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def whole_number_keys(kind: type[Section]) -> set[str]:
+    return {key for key, field in all_fields(kind) if float not in _options(field.annotation)}
 
 
 def _key_hint(name: str, kind: type[Section], prefix: str) -> str:
-    deeper = [key for key in all_keys(kind) if key.endswith(f".{name}")]
+    deeper = [key for key, _ in all_fields(kind) if key.endswith(f".{name}")]
     if deeper:
         return f"did you mean {prefix}{deeper[0]}?"
     return suggestion(name, kind.model_fields).replace("mean ", f"mean {prefix}")

@@ -58,6 +58,7 @@ class TrainSettings(Section):
         10.0,
         "Longest wait between checkpoints, unless writing them would take over 5% of the time.",
     )
+    tensorboard: bool = setting(False, "Mirror the metrics in a TensorBoard log, inside the run.")
 
 
 class ValidationSettings(Section):

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from seqrl_cli.contract import InputError, Metrics
 from seqrl_cli.plots.style import COLOURS, DASHES, GREY, log_scale, panels, styled
 
-MAX_POINTS = 2000
-Line = tuple[NDArray[np.float64], NDArray[np.float64]]
+MAX_POINTS, MAX_PANELS = 2000, 12
+Array = NDArray[np.float64]
+Line = tuple[Array, Array]
 
 
 @dataclass(frozen=True)
@@ -44,53 +45,91 @@ class Curves:
         return names
 
 
-@styled
-def learning_curves(groups: Sequence[Curves]) -> Figure:
+def panel_titles(groups: Sequence[Curves]) -> list[str]:
     titles = list(dict.fromkeys(title for group in groups for title in group.panels()))
     if not titles:
-        raise InputError("there are no learning curves to draw yet")
+        raise InputError("there are no learning curves to draw")
+    return titles[:MAX_PANELS]
+
+
+def panel_lines(groups: Sequence[Curves], title: str) -> list[tuple[str, list[Line]]]:
+    """One group shows all its metrics of that name. Several show their first, one each."""
+    if len(groups) == 1:
+        return [
+            (name.rpartition("/")[0] or name, groups[0].lines[name])
+            for name in groups[0].panels()[title]
+        ]
+    return [
+        (group.label, group.lines[name])
+        for group in groups
+        for name in group.panels().get(title, [])[:1]
+    ]
+
+
+def middle_and_band(runs: list[Line]) -> tuple[Array, Array, Array | None]:
+    """The median of the seeds and their quartiles. A run that stopped early keeps its last value."""
+    runs = [run for run in runs if len(run[0])]
+    if len(runs) == 1:
+        return *runs[0], None
+    steps = np.unique(np.concatenate([steps for steps, _ in runs]))
+    steps = steps[:: -(-len(steps) // MAX_POINTS)]
+    low, median, high = np.quantile(
+        [np.interp(steps, *run) for run in runs], [0.25, 0.5, 0.75], axis=0
+    )
+    return steps, median, np.array([low, high])
+
+
+@styled
+def learning_curves(groups: Sequence[Curves]) -> Figure:
+    titles = panel_titles(groups)
     figure, grid = panels(len(titles))
     for axes, title in zip(grid, titles, strict=True):
+        for index, (label, runs) in enumerate(panel_lines(groups, title)):
+            _draw(axes, runs, label, index)
         if len(groups) == 1:
-            _draw_one(axes, groups[0], title)
-        else:
-            _draw_several(axes, groups, title)
-        axes.set(xlabel="step", ylabel=title.replace("_", " "))
-        axes.locator_params(axis="x", nbins=6)
+            _draw_baselines(axes, groups[0], title)
+            axes.legend()
+        shown = (
+            title
+            if len(groups) == 1
+            else next(g.panels()[title][0] for g in groups if title in g.panels())
+        )
+        axes.set(xlabel="step", ylabel=shown.replace("_", " ").replace("/", " "))
+        axes.locator_params(axis="x", nbins=6, integer=True)
         low, high = axes.dataLim.intervaly
         if 0 < 30 * low < high and re.search("loss|error|mse|residual|change", title):
             log_scale(axes)
-    if len(groups) == 1:
-        figure.suptitle(groups[0].label)
+    _name(figure, groups)
     return figure
 
 
-def _draw_one(axes: Axes, group: Curves, title: str) -> None:
-    for colour, name in zip(COLOURS, group.panels()[title], strict=False):
-        _draw(axes, group.lines[name], name.rpartition("/")[0] or name, colour)
+def _name(figure: Figure, groups: Sequence[Curves]) -> None:
+    seeds = "median and quartiles of the seeds" * any(len(group.runs) > 1 for group in groups)
+    figure.suptitle(": ".join(filter(None, [groups[0].label * (len(groups) == 1), seeds])))
+    if len(groups) > 1:
+        figure.legend(
+            *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2
+        )
+
+
+def _draw_baselines(axes: Axes, group: Curves, title: str) -> None:
     baselines = {name: scores.get(title) for name, scores in group.baselines.items()}
     for dash, (name, value) in zip(DASHES, baselines.items(), strict=False):
         if value is not None:
             axes.axhline(
                 value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}, on the test"
             )
-    axes.legend()
 
 
-def _draw_several(axes: Axes, groups: Sequence[Curves], title: str) -> None:
-    for index, group in enumerate(groups):
-        for name in group.panels().get(title, [])[:1]:
-            style = ["-", *DASHES][index // len(COLOURS) % 4]
-            _draw(axes, group.lines[name], group.label, COLOURS[index % len(COLOURS)], style)
-            axes.set_title(name)
-    axes.legend()
-
-
-def _draw(axes: Axes, lines: list[Line], label: str, colour: str, style: str = "-") -> None:
-    for steps, values in lines:
-        # The space keeps a label that starts with an underscore in the legend.
-        marker = "." if len(steps) <= 40 else ""
-        axes.plot(steps, values, color=colour, linestyle=style, marker=marker, label=f" {label}")
+def _draw(axes: Axes, runs: list[Line], label: str, index: int) -> None:
+    steps, values, band = middle_and_band(runs)
+    colour, style = COLOURS[index % len(COLOURS)], "--" if index >= len(COLOURS) else "-"
+    # The space keeps a label that starts with an underscore in the legend.
+    axes.plot(
+        steps, values, style, color=colour, marker="." * (len(steps) <= 40), label=f" {label}"
+    )
+    if band is not None:
+        axes.fill_between(steps, band[0], band[1], color=colour, alpha=0.2, linewidth=0)
 
 
 def _line(rows: list[Metrics], name: str) -> Line:

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from io import BytesIO
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -37,6 +38,7 @@ _STYLE: Any = {
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Target = TypeVar("Target", Path, BytesIO)
 
 
 def styled(draw: Callable[P, R]) -> Callable[P, R]:
@@ -63,17 +65,18 @@ def panels(
     ]
 
 
-def log_scale(axes: Axes) -> None:
+def log_scale(axes: Axes, which: Literal["x", "y"] = "y") -> None:
     """Matplotlib's own labels for a logarithmic axis need the maths parser, which is off."""
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("{x:g}" if high < 6 * low else "")
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("{x:g}" if high < 6 * low else "")
 
 
 @styled
-def save(figure: Figure, path: Path) -> Path:
+def save(figure: Figure, target: Target) -> Target:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(path)
-    return path
+        figure.savefig(target)
+    return target

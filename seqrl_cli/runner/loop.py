@@ -46,6 +46,8 @@ class Loop:
             self.trainer.restore(state)
             log.info("continuing from step %s", f"{self.trainer.step:,}")
         rows = self.writer.rewind_metrics(self.trainer.step)
+        if self.settings.train.tensorboard:
+            self.writer.mirror_to_tensorboard(rows)
         if len(rows) < self.rows:
             log.warning("metrics.jsonl has lost %d rows; the model is whole", self.rows - len(rows))
         self.started -= (rows[-1].get("time/elapsed") or 0) if rows else 0
@@ -127,4 +129,4 @@ class Loop:
     def _describe_best(self) -> None:
         self.record.best_step = self.selection.step or self.record.step
         self.record.validation = dict(self.selection.metrics)
-        self.record.higher_is_better = self.selection.higher_is_better
+        self.record.validation_higher_is_better = self.selection.higher_is_better

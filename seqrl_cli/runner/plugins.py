@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
 from seqrl_cli.config.document import Node, Overrides, overridden, read_config, read_overrides
 from seqrl_cli.config.reading import read_settings
 from seqrl_cli.config.settings import Settings
-from seqrl_cli.contract import InputError, Model, Plugin, State, Trainer, suggestion
+from seqrl_cli.contract import InputError, Model, Plugin, State, Trainer, log, suggestion
 from seqrl_cli.numerics.machine import limited_threads
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | Settings
@@ -45,6 +47,8 @@ def find_plugin(name: str, where: str = "trainer") -> Plugin:
 
 def load_settings(config: Config, overrides: Overrides = ()) -> Settings:
     document = read_config(config.model_dump() if isinstance(config, Settings) else config)
+    if "sweep" in document.entries():
+        log.warning("the config's `sweep:` block is for `seqrl sweep`, and is not used here")
     return settings_from(overridden(document, read_overrides(overrides)))
 
 
@@ -55,12 +59,17 @@ def settings_from(document: Node) -> Settings:
             f"{(name or document).where}: add a line `trainer: NAME`, "
             f"with one of {', '.join(trainer_names())}"
         )
-    return read_settings(document, find_plugin(name.value, name.where).settings)
+    entries = {key: value for key, value in document.entries().items() if key != "sweep"}
+    return read_settings(
+        replace(document, value=entries), find_plugin(name.value, name.where).settings
+    )
 
 
 def build_trainer(settings: Settings) -> tuple[Trainer, Settings]:
     """The trainer, and its settings with nothing left to work out."""
     factory = _part(find_plugin(settings.trainer).trainer)
+    if settings.train.tensorboard and not find_spec("tensorboard"):
+        raise InputError("train.tensorboard needs TensorBoard; run `pip install tensorboard`")
     # One thread, because the number that the run will use may be the trainer's to choose.
     with limited_threads(1):
         trainer = factory(settings)

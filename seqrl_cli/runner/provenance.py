@@ -3,6 +3,8 @@
 import platform
 import subprocess
 import sys
+import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +12,21 @@ from seqrl_cli import __version__
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import InputError
 from seqrl_cli.runner.imports import file_hash
+from seqrl_cli.runner.plugins import find_plugin
 from seqrl_cli.store.directory import Record
 
-MAY_CHANGE = ("train.steps", "train.checkpoint_seconds", "device")
+MAY_CHANGE = ("train.steps", "train.checkpoint_seconds", "train.tensorboard", "device")
 """The keys that can differ when a run is continued."""
 
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "gymnasium", "pandas", "sentencepiece")
 
 
-def new_record(given: Settings, resolved: Settings, import_hashes: dict[str, str]) -> Record:
+def new_record(
+    given: Settings,
+    resolved: Settings,
+    import_hashes: dict[str, str],
+    hashes: dict[str, str] | None = None,
+) -> Record:
     libraries = {
         name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
     }
@@ -28,11 +36,12 @@ def new_record(given: Settings, resolved: Settings, import_hashes: dict[str, str
         automatic=[
             key for key, value in given.leaves() if value is None and values.get(key) is not None
         ],
-        data_hashes=data_hashes(resolved),
+        higher_is_better=find_plugin(given.trainer).higher_is_better,
+        data_hashes=hashes or data_hashes(resolved),
         import_hashes=import_hashes,
         versions={"seqrl": __version__, "python": platform.python_version(), **libraries},
         command=sys.argv,
-        git_commit=_git_commit(),
+        git_commit=_git_commit(Path.cwd(), int(time.time())),
     )
 
 
@@ -82,8 +91,9 @@ def _shown(value: Any) -> str:
     return "not set" if value is None else str(value)
 
 
-def _git_commit() -> str | None:
-    """The commit of the project that the user is working in, if there is one."""
+@lru_cache(maxsize=1)
+def _git_commit(folder: Path, second: int) -> str | None:
+    """The commit of the project that the user is working in, if there is one. A sweep asks often."""
     try:
         git = subprocess.run(
             ["git", "rev-parse", "HEAD"], capture_output=True, text=True, timeout=5

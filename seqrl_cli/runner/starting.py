@@ -10,7 +10,6 @@ from pathlib import Path
 
 from seqrl_cli.config.document import Overrides, read_overrides
 from seqrl_cli.config.settings import Settings
-from seqrl_cli.config.writing import to_yaml
 from seqrl_cli.contract import InputError, RunFailed, SeqrlError, Trainer, log
 from seqrl_cli.numerics.machine import limited_threads
 from seqrl_cli.runner.imports import Imports, load_imports
@@ -67,8 +66,7 @@ def train(
         directory = directory or new_directory(Path("runs"), settings.name or label)
         with claim(directory) as writer:
             if not directory.is_run():  # Another process may have got there first.
-                writer.write_config(to_yaml(settings))
-                writer.write_record(record)
+                writer.describe(settings, record)
                 for message in messages:
                     writer.log(message)
                 _train(trainer, settings, writer, record, caller)
@@ -136,8 +134,7 @@ def _train(
         loop.restore()
         with stopping as should_stop, _recording_the_outcome(loop):
             record.status, record.error, record.scores, record.baselines = "running", None, {}, {}
-            writer.write_record(record)
-            writer.write_config(to_yaml(settings))
+            writer.describe(settings, record)
             log.info("training %s in %s", settings.trainer, path)
             if loop.run(should_stop, caller.report or (lambda progress: None)):
                 _score(writer, record)

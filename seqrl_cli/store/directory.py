@@ -35,10 +35,15 @@ class Record(BaseModel):
     best_step: int | None = None
     validation: dict[str, float | None] = {}
     """The best checkpoint's validation metrics, the deciding one first."""
-    higher_is_better: bool | None = None
+    validation_higher_is_better: bool | None = None
+    higher_is_better: bool = False
     scores: dict[str, float | None] = {}
     baselines: dict[str, dict[str, float | None]] = {}
     notes: list[str] = []
+    trial: int | None = None
+    """Its number in a sweep."""
+    settings: dict[str, Any] = {}
+    """config.yaml by dotted key, so that comparing thousands of runs parses no YAML."""
     automatic: list[str] = []
     """The keys of config.yaml that seqrl worked out, rather than the user."""
     data_hashes: dict[str, str] = {}
@@ -113,6 +118,15 @@ class RunDirectory:
         text = self.metrics_file.read_bytes() if self.metrics_file.is_file() else b""
         lines = text.split(b"\n")[:-1]
         return [self.parse_row(line, number) for number, line in enumerate(lines, 1)]
+
+    def latest_step(self) -> int:
+        """How far training has got, from the end of the metrics alone."""
+        try:
+            with self.metrics_file.open("rb") as file:
+                file.seek(max(0, self.metrics_file.stat().st_size - 4096))
+                return int(re.findall(rb'\{"step": (\d+),', file.read())[-1])
+        except (OSError, IndexError):
+            return 0
 
     def parse_row(self, line: bytes, number: int) -> dict[str, Any]:
         try:

@@ -1,11 +1,15 @@
 """Writing to a run directory, in an order that survives a kill at any moment."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from seqrl_cli.config.settings import Settings
+from seqrl_cli.config.writing import to_yaml
 from seqrl_cli.contract import InputError, Metrics, State
 from seqrl_cli.store.checkpoints import read_state, write_state
 from seqrl_cli.store.directory import Checkpoint, Record, RunDirectory, safe_name
@@ -26,9 +30,20 @@ class RunWriter:
     def __init__(self, directory: RunDirectory, lock: WriterLock) -> None:
         self.directory = directory
         self.lock = lock
+        self.mirror: Any = None
 
-    def write_config(self, text: str) -> None:
-        self._write(self.directory.config, text.encode())
+    def describe(self, settings: Settings, record: Record) -> None:
+        """Write config.yaml and run.json. A directory counts as a run only once it has both."""
+        record.settings = json.loads(json.dumps(dict(settings.leaves()), default=str))
+        if self.directory.is_run():  # First say that it is unfinished, then raise its budget.
+            self.write_record(record)
+        self._write(self.directory.config, to_yaml(settings).encode())
+        self.write_record(record)
+
+    def mirror_to_tensorboard(self, rows: list[Metrics]) -> None:
+        from seqrl_cli.store.tensorboard import Mirror
+
+        self.mirror = Mirror(self.directory.path, rows)
 
     def write_record(self, record: Record) -> None:
         self._write(self.directory.record_file, f"{strict_json(record.model_dump(), 2)}\n".encode())
@@ -40,6 +55,8 @@ class RunWriter:
         self.lock.confirm()
         with self.directory.metrics_file.open("ab") as file:
             file.write(f"{strict_json(row)}\n".encode())
+        if self.mirror:
+            self.mirror.append([row])
 
     def write_checkpoint(self, which: Checkpoint, state: State) -> None:
         # Rows go to disk first: a checkpoint must never be ahead of them.

@@ -4,5 +4,8 @@ from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 
 PLUGIN = Plugin(
-    FittedQSettings, f"{__name__}.trainer:FittedQTrainer", f"{__name__}.model:FittedQModel"
+    FittedQSettings,
+    f"{__name__}.trainer:FittedQTrainer",
+    f"{__name__}.model:FittedQModel",
+    higher_is_better=True,
 )

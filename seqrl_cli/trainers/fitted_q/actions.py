@@ -65,7 +65,8 @@ class ContinuousActions:
     def _peak(self, c: Array) -> tuple[Array, Array]:
         """Q = c₀ + gᵀu + ½ uᵀHu peaks at -H⁻¹g. Also, whether that is the allowed maximum."""
         count = len(self.low)
-        slope, hessian = c[:, 1 : 1 + count], np.zeros((len(c), count, count))
+        slope = c[:, 1 : 1 + count]
+        hessian: Array = np.zeros((len(c), count, count))
         if (
             count == 1
         ):  # With one action, the best is the peak brought within bounds, or else an end.
@@ -76,7 +77,7 @@ class ContinuousActions:
         hessian += hessian.mT.copy()
         concave = np.linalg.eigvalsh(hessian)[:, -1] < 0
         hessian[~concave] = -np.eye(count)
-        peak = -np.linalg.solve(hessian, slope[..., None])[..., 0]
+        peak = -np.linalg.solve(hessian, slope[..., None])[..., 0].astype(float)
         return peak, concave & ((peak >= self.low) & (peak <= self.high)).all(axis=1)
 
     def _search(self, c: Array) -> Array:

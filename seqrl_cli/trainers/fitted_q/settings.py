@@ -43,7 +43,9 @@ class FittedQTraining(TrainSettings):
         None, "Iterations between rounds. Default: evenly over the budget."
     )
     epsilon: Fraction = setting(0.1, "The chance of a random action in those rounds.")
-    max_hold: Count = setting(1, "The most steps for which a random action is repeated.")
+    max_hold: Count | None = setting(
+        None, "The most steps for which a random action is repeated. Default: 10; 1 for lstd."
+    )
     episode_steps: Count | None = setting(
         None, "Restart after this many steps while gathering, for wider coverage."
     )

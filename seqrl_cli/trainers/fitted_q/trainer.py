@@ -183,8 +183,13 @@ def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
     ]
     automatic: State = {
         "env.max_steps": time_limit(settings.env, episode.env),
-        "model.ridge": 0.0 if model.kind in ("polynomial", "chebyshev", "mlp") else 0.01,
+        "model.ridge": 0.0
+        if model.kind in ("polynomial", "chebyshev", "mlp")
+        else 0.1
+        if model.kind in ("spline", "tiles")
+        else 0.01,
         "train.steps": steps,
+        "train.max_hold": 1 if train.method == "lstd" else 10,
         "train.log_every": max(1, steps // 1000),
         "train.round_every": max(1, steps // (train.rounds + 1)),
         "validation.every": max(1, steps // 20),

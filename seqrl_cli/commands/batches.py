@@ -1,0 +1,140 @@
+"""`sweep` and `compare`: the commands for many runs."""
+
+import contextlib
+import io
+import sys
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from seqrl_cli.commands import training
+from seqrl_cli.commands.options import Imports, Json, Quiet
+from seqrl_cli.commands.progress import progress_display
+from seqrl_cli.commands.terminal import command, print_json, print_table, printable
+from seqrl_cli.contract import InputError
+from seqrl_cli.numerics.formatting import number
+
+
+def sweep(
+    config: Annotated[Path, Argument(help="A YAML config, or a sweep directory to go on with.")],
+    axes: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[KEY=VALUES]...",
+            help="Such as seed=0..9 train.lr=1e-3,3e-3 'train.lr=log(1e-4,1e-2)'.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The sweep directory. Default: runs/CONFIG-sweep.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Trials at a time. Default: as many as the cores allow.")
+    ] = None,
+    samples: Annotated[
+        int | None, Option(min=1, help="Draws of the random settings. Default: 10.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
+    trial: Annotated[
+        int | None, Option(metavar="K", help="Run only this trial, in this process.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Freeze and list the trials, and run none.")
+    ] = False,
+    fail_fast: Annotated[
+        bool, Option("--fail-fast", help="Stop all trials when one fails.")
+    ] = False,
+    imports: Imports = None,
+    quiet: Quiet = False,
+) -> None:
+    """Run many trials. Repeat it to continue, or to widen the grid. Prints the sweep directory."""
+    from seqrl_cli.sweeps import groups, running, statistics, trials
+
+    with command(quiet) as stdout:
+        directory, frozen = trials.open_sweep(config, axes or [], out, samples, imports or [])
+        if dry_run:
+            stdout.writelines(f"{k}\t{run.path}\n" for k, run in frozen.items())
+            return
+        if trial is None:
+            with progress_display("steps", quiet) as show:
+                running.run_trials(
+                    directory, frozen, imports or [], jobs, scheduler, fail_fast, show
+                )
+            rows = statistics.compare(groups.group_runs(frozen.values()))
+            incomplete = any(run.record().status != "finished" for run in frozen.values())
+            if incomplete or not quiet:
+                _print_comparison(rows, sys.stderr)
+            print(directory.path, file=stdout)
+            raise typer.Exit(int(incomplete))
+        if trial not in frozen:
+            raise InputError(f"--trial {trial}: there is no such trial; --dry-run lists them")
+    with contextlib.redirect_stdout(io.StringIO()):
+        training.resume(frozen[trial].path, imports=imports, quiet=quiet)
+    print(directory.path)
+
+
+def compare(
+    paths: Annotated[
+        list[Path], Argument(help="Runs, sweeps, or folders of them.", show_default=False)
+    ],
+    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    json: Json = False,
+) -> None:
+    """Statistics over seeds, grouped by the settings that differ."""
+    from seqrl_cli.sweeps import groups, statistics
+
+    with command() as out:
+        rows = statistics.compare(groups.group_runs(groups.runs_in(paths)))
+        if json:
+            print_json(rows, out)
+        elif csv:
+            from pandas import DataFrame
+
+            from seqrl_cli.data.writing import write_table
+
+            flat = [
+                row["settings"] | row | {f"baseline_{k}": v for k, v in row["baselines"].items()}
+                for row in rows
+            ]
+            write_table(
+                DataFrame(flat).drop(columns=["settings", "baselines", "scores", "runs"]),
+                out.buffer,
+            )
+        else:
+            _print_comparison(rows, out)
+
+
+def _print_comparison(rows: list[dict[str, Any]], file: IO[str]) -> None:
+    header = [
+        "group",
+        "runs",
+        "failed",
+        "unfinished",
+        "score",
+        "mean",
+        "95% interval",
+        "IQM",
+        "P(beats best other)",
+        "baselines",
+    ]
+    cells = [
+        [
+            *(row[key] for key in ("group", "count", "failed", "unfinished")),
+            row["score"] or "-",
+            number(row["mean"]),
+            f"{number(row['ci_low'])} to {number(row['ci_high'])}".replace("- to -", "-"),
+            number(row["iqm"]),
+            number(row["p_beats_best_other"]),
+            ", ".join(f"{name} {number(value)}" for name, value in row["baselines"].items()),
+        ]
+        for row in rows
+    ]
+    print_table(header, cells, file)
+    for row in (row for row in rows if row["best_on_validation"]):
+        print(
+            printable(f"Best on validation: {row['group']} ({number(row['validation'])})"),
+            file=file,
+        )

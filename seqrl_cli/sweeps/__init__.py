@@ -1,0 +1,1 @@
+"""Many runs: making them, running them, and comparing them."""

@@ -1,0 +1,99 @@
+"""Runs that differ only in their seed belong together."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqrl_cli.contract import InputError, log
+from seqrl_cli.store.directory import Record, RunDirectory, find_runs
+
+INCIDENTAL = {
+    "seed",
+    "name",
+    "device",
+    "threads",
+    "train.checkpoint_seconds",
+    "train.log_every",
+    "train.tensorboard",
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    settings: dict[str, Any]
+    """Those that the user set differently in another group."""
+    runs: dict[RunDirectory, Record]
+
+    @property
+    def label(self) -> str:
+        shown = (
+            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            for key, value in self.settings.items()
+        )
+        first = next(iter(self.runs.values()))
+        return " ".join(shown) or str(first.settings.get("name") or first.trainer)
+
+    @property
+    def finished(self) -> list[Record]:
+        return [
+            record for record in self.runs.values() if record.status == "finished" and record.scores
+        ]
+
+
+def runs_in(paths: Iterable[Path]) -> list[RunDirectory]:
+    found: dict[Path, RunDirectory] = {}
+    for path in paths:
+        if not (inside := list(find_runs(path))):
+            raise InputError(f"there is no run at or under {path}; `seqrl ls` lists runs")
+        found |= {directory.path.resolve(): directory for directory in inside}
+    return list(found.values())
+
+
+def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
+    records = {directory: directory.live_record() for directory in directories}
+    members: dict[str, dict[RunDirectory, Record]] = {}
+    for directory, record in sorted(records.items(), key=lambda item: item[1].trial or 0):
+        members.setdefault(json.dumps(_identity(record), sort_keys=True), {})[directory] = record
+    firsts = [next(iter(runs.values())) for runs in members.values()]
+    keys = _telling_keys(firsts)
+    for runs in members.values():
+        if len({str(record.settings.get("seed")) for record in runs.values()}) < len(runs):
+            log.warning(
+                f"{next(iter(runs)).path} and its like repeat a seed, so they are not independent"
+            )
+    return [
+        Group({key: _shown(first, key) for key in keys if key in _identity(first)}, runs)
+        for first, runs in zip(firsts, members.values(), strict=True)
+    ]
+
+
+def _identity(record: Record) -> dict[str, Any]:
+    """Data and imported code count by their content, so other data is never pooled."""
+    imported = {f"import.{module}": digest[:8] for module, digest in record.import_hashes.items()}
+    return (
+        {key: value for key, value in record.settings.items() if key not in INCIDENTAL}
+        | record.data_hashes
+        | imported
+    )
+
+
+def _telling_keys(records: list[Record]) -> list[str]:
+    """Keys with several values, less those that seqrl worked out from the others."""
+    values: dict[str, set[str]] = {}
+    chosen: set[str] = set()
+    for record in records:
+        identity = _identity(record)
+        chosen |= identity.keys() - set(record.automatic)
+        for key, value in identity.items():
+            values.setdefault(key, set()).add(json.dumps(value, sort_keys=True))
+    differing = [key for key in values if len(values[key]) > 1]
+    return [key for key in differing if key in chosen] or differing
+
+
+def _shown(record: Record, key: str) -> Any:
+    if key not in record.data_hashes:
+        return _identity(record)[key]
+    files = record.settings.get(key)
+    return f"{Path(str(files[0] if isinstance(files, list) else files)).name}@{record.data_hashes[key][:6]}"

@@ -1,0 +1,90 @@
+"""Which pictures a run or a sweep has, and where they go."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from seqrl_cli.contract import InputError, SeqrlError, log
+from seqrl_cli.plots.curves import Curves, learning_curves
+from seqrl_cli.plots.settings import score_against
+from seqrl_cli.plots.style import save
+from seqrl_cli.runner.run import Run
+from seqrl_cli.store.directory import RunDirectory, safe_name
+from seqrl_cli.sweeps.groups import Group, group_runs, runs_in
+from seqrl_cli.sweeps.statistics import compare, main_scores
+
+MAX_CURVES = 14
+
+
+def plot(paths: Sequence[Path], file_format: str, out: Path | None) -> list[Path]:
+    directories = runs_in(paths)
+    groups = group_runs(directories)
+    if out is None:
+        home = RunDirectory(paths[0] if len(paths) == 1 else Path())
+        if len(paths) == 1:
+            home.refuse_links()
+        out = home.plots
+    figures = _figures(groups)
+    out.mkdir(parents=True, exist_ok=True)
+    if file_format == "html":
+        from seqrl_cli.plots.report import write_report
+
+        title = ", ".join(path.absolute().name for path in paths[:5])
+        return [write_report(out / "report.html", title, groups_shown(groups), figures)]
+    return [
+        save(figure, out / f"{safe_name(name)}.{file_format}") for name, figure in figures.items()
+    ]
+
+
+def as_text(paths: Sequence[Path], width: int) -> list[str]:
+    from seqrl_cli.plots.terminal import text_curves
+
+    return list(text_curves(curves_of(group_runs(runs_in(paths))), width))
+
+
+def curves_of(groups: list[Group]) -> list[Curves]:
+    if len(groups) > MAX_CURVES:
+        log.warning(f"drawing the curves of the first {MAX_CURVES} of {len(groups):,} groups")
+    return [
+        Curves(
+            group.label,
+            [run.metrics() for run in group.runs],
+            next(iter(group.runs.values())).baselines,
+        )
+        for group in groups[:MAX_CURVES]
+    ]
+
+
+def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
+    """What the report says of each group."""
+    firsts = [next(iter(group.runs.values())) for group in groups]
+    return [row | {"first": first} for row, first in zip(compare(groups), firsts, strict=True)]
+
+
+def _figures(groups: list[Group]) -> dict[str, Figure]:
+    """The learning curves need only the runs. A model's own figures may need its data too."""
+    curves = curves_of(groups)
+    figures = (
+        {"learning-curves": learning_curves(curves)}
+        if any(each.panels() for each in curves)
+        else {}
+    )
+    if len(groups) == len(groups[0].runs) == 1:
+        try:
+            return figures | Run(next(iter(groups[0].runs)).path).figures()
+        except SeqrlError as error:
+            if not figures:
+                raise
+            log.warning("drew the learning curves only: %s", error)
+    elif scored := [group for group in groups if group.finished]:
+        name = next(iter(scored[0].finished[0].scores))
+        scored = [group for group in scored if next(iter(group.finished[0].scores)) == name]
+        for key in list(scored[0].settings)[:10] or ["group"]:
+            points = [
+                (group.settings.get(key, group.label), main_scores(group)) for group in scored
+            ]
+            figures[f"score-by-{key}"] = score_against(key, name, points)
+    if not figures:
+        raise InputError("there is nothing to draw yet")
+    return figures

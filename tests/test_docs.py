@@ -1,0 +1,65 @@
+"""The manual's own commands and code, run as they are written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import seqrl_cli
+
+ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.skipif(
+    os.name != "posix", reason="the manual's commands are for a POSIX shell"
+)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def shell(script, **environment):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path} | environment
+    return subprocess.run(
+        ["sh", "-ec", script], env=environment, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def test_sweeps_with_slurm_and_gnu_parallel(here):
+    local, freeze, parallel = blocks("docs/sweeps.md", "sh")
+    assert "report.html" in shell(local + freeze)
+    shell("sh array.sh", SLURM_ARRAY_TASK_ID="2")
+    assert shell("seqrl ls runs/array").count("finished") == 1
+    if not shutil.which("parallel"):
+        pytest.skip("GNU parallel is not installed")
+    shell(parallel)
+    assert shell("seqrl ls runs/array").count("finished") == 4
+
+
+def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
+    (code, test), (project,) = (
+        blocks("docs/plugins.md", "python"),
+        blocks("docs/plugins.md", "toml"),
+    )
+    (package := here / "package").mkdir()
+    for name, text in {
+        "package/guess.py": code,
+        "package/pyproject.toml": project,
+        "test_guess.py": test,
+        "g.yaml": "trainer: guess",
+    }.items():
+        (here / name).write_text(text)
+    shell(
+        f"python -m pip install -q --no-deps --no-index --no-build-isolation --target site {package}"
+    )
+    script = """
+        seqrl train g.yaml --out run && seqrl resume run train.steps=1500
+        seqrl sweep g.yaml seed=0..1 train.lr=0.01,0.1 --out s && seqrl plot s
+        python -m pytest -q test_guess.py"""
+    output = shell(script, PYTHONPATH=str(here / "site"))
+    assert "score-by-train.lr.png" in output and "10 passed" in output
+    assert seqrl_cli.load("run").record.step == 1500
