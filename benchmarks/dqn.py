@@ -60,14 +60,18 @@ def throughput(name: str) -> None:
         print(f"  {library} {theirs}: {theirs.seconds / ours.seconds:.1f}x", flush=True)
 
 
+def zoo_run(name: str, share: float) -> Timing:
+    env, steps, preset = TASKS[name]
+    settings = dict(zip(ZOO_KEYS, preset, strict=True), policy_kwargs={"net_arch": [256, 256]})
+    return peer("stable_baselines3", env, int(share * steps), settings, 1)
+
+
 def task(name: str, share: float) -> None:
     """With a share below 1, the peer trains for that share of its steps, and its time is scaled up."""
-    env, steps, preset = TASKS[name]
     seconds = statistics.median(
         train(CONFIGS / f"{name}.yaml", f"seed={seed}").seconds for seed in range(3)
     )
-    settings = dict(zip(ZOO_KEYS, preset, strict=True), policy_kwargs={"net_arch": [256, 256]})
-    theirs = peer("stable_baselines3", env, int(share * steps), settings, 1)
+    theirs = zoo_run(name, share)
     whole = theirs.seconds + theirs.result["learning"] * (1 / share - 1)
     print(f"{name}: {seconds:.1f} s against {whole:.0f} s: {whole / seconds:.1f}x", flush=True)
 

@@ -30,8 +30,14 @@ class Design:
 
     def kept(self) -> "Design":
         """For many passes over the same rows: evaluate the basis once, if memory allows."""
-        fits = len(self.x) * self.basis.active <= KEPT_VALUES
-        return replace(self, stored=list(self.blocks(values=16 * BLOCK_VALUES))) if fits else self
+        if len(self.x) * self.basis.active > KEPT_VALUES:
+            return self
+        blocks = self.blocks(values=4 * BLOCK_VALUES)
+        by_row = [
+            (rows, np.ascontiguousarray(a) if isinstance(a, np.ndarray) else a)
+            for rows, a in blocks
+        ]
+        return replace(self, stored=by_row)
 
     def blocks(self, width: int = 1, values: int = BLOCK_VALUES) -> Iterator[tuple[slice, Matrix]]:
         """`width` is that of any dense array that the caller makes from each block."""

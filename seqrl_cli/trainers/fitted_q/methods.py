@@ -12,6 +12,7 @@ from seqrl_cli.approximators.factoring import Factor, NormalEquations
 from seqrl_cli.approximators.optimiser import Optimiser
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.trainers.fitted_q.actions import DiscreteActions
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, StateActionBasis
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
@@ -71,15 +72,13 @@ class LinearMethods:
 
     def lspi(self, next_actions: Array, next_values: Array) -> Array:
         """LSTD-Q: the Q of the greedy policy, as the fixed point of its projected Bellman equation."""
-        before, following = np.empty_like(next_values), np.zeros((self.basis.size,) * 2)
+        weights, used = self.q.weights, self.basis.used
+        before, following = np.empty_like(next_values), np.zeros((weights.size,) * 2)
         for (rows, phi), (_, next_phi) in zip(self.here.blocks(), self.there.blocks(), strict=True):
-            before[rows] = np.einsum("ij,ij->i", phi @ self.q.weights, self.psi[rows])
-            pair = self.basis.combine(phi, self.samples.actions[rows])
-            self._add_following(
-                following, pair, self.basis.combine(next_phi, next_actions[rows]), rows
-            )
-        self.q.weights.flat[self.basis.used] = fixed_point(
-            self.factor, following, self.equations.moments
+            before[rows] = np.einsum("ij,ij->i", phi @ weights, self.psi[rows])
+            self._add_following_pairs(following, phi, next_phi, next_actions[rows], rows)
+        weights.flat[used] = fixed_point(
+            self.factor, following[used][:, used], self.equations.moments
         )
         return before
 
@@ -96,6 +95,24 @@ class LinearMethods:
 
     def _add_following(self, total: Array, phi: Matrix, next_phi: Matrix, rows: slice) -> None:
         add_cross_products(total, phi, next_phi, self.gamma * self.samples.continues[rows, None])
+
+    def _add_following_pairs(
+        self, total: Array, phi: Matrix, next_phi: Matrix, next_actions: Array, rows: slice
+    ) -> None:
+        """The same for states with actions. A discrete action's row touches only its own block."""
+        if not (isinstance(phi, np.ndarray) and isinstance(self.q.actions, DiscreteActions)):
+            pair = self.basis.combine(phi, self.samples.actions[rows])
+            self._add_following(total, pair, self.basis.combine(next_phi, next_actions), rows)
+            return
+        count = self.q.actions.size
+        blocks = np.where(
+            self.samples.continues[rows],
+            (self.samples.actions[rows] * count + next_actions)[:, 0],
+            -1,
+        )
+        for block in np.unique(blocks[blocks >= 0]):
+            chosen, (a, b) = np.flatnonzero(blocks == block), divmod(int(block), count)
+            total[a::count, b::count] += self.gamma * (phi[chosen].T @ next_phi[chosen])
 
 
 class NeuralMethods:

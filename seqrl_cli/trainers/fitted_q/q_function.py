@@ -109,13 +109,14 @@ class StateActionBasis(Features):
         )
 
     def __call__(self, x: Array) -> Matrix:
-        return self.combine(self.states(x[:, : self.inputs]), x[:, self.inputs :])
+        products = self.combine(self.states(x[:, : self.inputs]), x[:, self.inputs :])
+        return products if self.size == products.shape[1] else products[:, self.used]
 
     def combine(self, phi: Matrix, actions: Array) -> Matrix:
+        """All the products, used or not."""
         psi, rows = self.actions(actions), len(actions)
         if isinstance(phi, np.ndarray):
-            products = (phi[:, :, None] * psi[:, None]).reshape(rows, -1)
-            return products if self.size == products.shape[1] else products[:, self.used]
+            return (phi[:, :, None] * psi[:, None]).reshape(rows, -1)
         columns, values = entries(phi)
         if isinstance(self.actions, DiscreteActions):
             return sparse_rows(
