@@ -36,6 +36,5 @@ for method, ours in seconds.items():
     )
 for count in 100_000, 1_000_000:
     short = "train.steps=5", "train.rounds=0", "validation.episodes=1", "eval.episodes=1"
-    print(
-        f"{count:,} samples on tiles: {train(CONFIGS / 'mountaincar-fqi.yaml', f'train.samples={count}', *short)}"
-    )
+    run = train(CONFIGS / "mountaincar-fqi.yaml", f"train.samples={count}", *short)
+    print(f"{count:,} samples on tiles: {run}")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqrl_cli.contract import InputError, RunFailed, State
+from seqrl_cli.contract import RunFailed, State
 from seqrl_cli.control.environments import Env
-from seqrl_cli.control.spaces import Columns, columns_of, discrete_actions, flattener
+from seqrl_cli.control.spaces import columns_of, discrete_actions, flattener
 from seqrl_cli.numerics.compiled import kernel
 from seqrl_cli.numerics.seeds import stream
 
@@ -31,17 +31,6 @@ class Episode:
         self.choices = discrete_actions(env.action_space)
         """If there is such a list, an action is its place in it."""
         self._flatten = flattener(env.observation_space, dtype)
-
-    def require_like(self, columns: Columns, actions: int) -> None:
-        """Refuse to play a model that was trained on other spaces."""
-        own_actions = len(self.choices or columns_of(self.env.action_space))
-        if own_actions != actions or not np.array_equal(
-            self.columns.categories, columns.categories
-        ):
-            raise InputError(
-                f"env: this model was trained on other spaces than {self.env.observation_space} "
-                f"and {self.env.action_space}"
-            )
 
     def begin(self, seed: int) -> None:
         self.seed = seed

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqrl_cli.contract import Evaluation, Metrics
-from seqrl_cli.control.environments import find_spec, own_time_limit
+from seqrl_cli.contract import Metrics
 from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.settings import EnvSettings, EpisodeEval
-from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.control.settings import EpisodeEval
 
 Policy = Callable[[Episode], Any]
 
@@ -41,20 +39,8 @@ def discounted_returns(rewards: list[float], gamma: float) -> list[float]:
     return returns[:0:-1]
 
 
-def evaluate(episode: Episode, policy: Policy, env: EnvSettings, test: EpisodeEval) -> Evaluation:
-    """The policy beside a random one on the same seeds, and beside the mark for "solved"."""
-    scores, cut_off = score(episode, policy, test)
-    rng = stream(test.seed, "random policy")
-    baselines = {"random": score(episode, lambda episode: episode.random_action(rng), test)[0]}
-    if (threshold := find_spec(env.id).reward_threshold) is not None:
-        baselines["threshold"] = {"return_mean": float(threshold)}
-    notes = [f"Greedy play in {test.episodes} test episodes of {env.id}."]
-    if cut_off and env.max_steps != own_time_limit(env):
-        notes.append(f"{cut_off} of them were cut off at env.max_steps, {env.max_steps:,} steps.")
-    return Evaluation(scores, baselines, notes)
-
-
 def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, int]:
+    """The scores, and how many episodes a time limit ended."""
     returns, cut_off = [], 0
     for trajectory in play(episode, policy, test.seed, test.episodes):
         returns.append(sum(trajectory.rewards))

@@ -1,16 +1,13 @@
 """A trained Q-network: play it, apply it to a table, and draw it."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqrl_cli.contract import Evaluation, InputError, State
-from seqrl_cli.control.environments import make_env
-from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.evaluation import evaluate, play
+from seqrl_cli.contract import InputError, State
+from seqrl_cli.control.agent import Agent
+from seqrl_cli.control.evaluation import play
 from seqrl_cli.control.spaces import Columns, action_columns
 from seqrl_cli.trainers.dqn.bellman import Floats
 from seqrl_cli.trainers.dqn.q_network import Task, greedy_policy, make_q_network
@@ -19,7 +16,6 @@ from seqrl_cli.trainers.dqn.settings import DqnSettings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
-    from PIL.Image import Image
 
 BLOCK_ROWS = 512
 PLOTTED_STATES = 10_000
@@ -36,7 +32,17 @@ class DqnModel:
             raise InputError("env.frames is part of the model, and cannot change; train a new run")
         self.network = make_q_network(settings, self.task)
         self.network.load_model(state)
-        self.greedy = greedy_policy(self.network)
+        self.greedy, task = greedy_policy(self.network), self.task
+        self.agent = Agent(
+            self.greedy,
+            settings.env,
+            settings.eval,
+            task.columns,
+            len(task.choices),
+            task.dtype,
+            self.frames,
+        )
+        self.evaluate, self.video = self.agent.evaluate, self.agent.video
 
     def q(self, observations: NDArray[Any]) -> Floats:
         values = np.empty((len(observations), len(self.task.choices)), np.float32)
@@ -44,10 +50,6 @@ class DqnModel:
             rows = slice(start, start + BLOCK_ROWS)
             values[rows] = self.network.q(np.array(observations[rows], self.task.dtype, order="C"))
         return values
-
-    def evaluate(self) -> Evaluation:
-        with self._episode() as episode:
-            return evaluate(episode, self.greedy, self.settings.env, self.settings.eval)
 
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.control.tables import allowed_actions, read_observations
@@ -61,18 +63,12 @@ class DqnModel:
         values = {f"q_{action}": column for action, column in enumerate(q.T)}
         return table.beside(action_columns(self.task.choices[best]) | values)
 
-    def video(self) -> Iterator["Image"]:
-        from seqrl_cli.control.video import record
-
-        with self._episode(render_mode="rgb_array") as episode:
-            yield from record(episode, self.greedy, self.settings.eval.seed)
-
     def figures(self) -> dict[str, "Figure"]:
         from seqrl_cli.control.maps import plane_of, value_and_policy
         from seqrl_cli.trainers.dqn.figures import q_against_return
 
         played, values = [], []
-        with self._episode() as episode:
+        with self.agent.episode() as episode:
             for trajectory in play(episode, self.greedy, self.settings.eval.seed, 20):
                 played.append(trajectory)
                 values.append(self.q(np.stack(trajectory.observations)).max(axis=1))
@@ -88,10 +84,3 @@ class DqnModel:
                 plane, q.max(axis=1), q.argmax(axis=1), episode.choices
             )
         return figures
-
-    @contextmanager
-    def _episode(self, **arguments: Any) -> Iterator[Episode]:
-        with closing(make_env(self.settings.env, **arguments)) as env:
-            episode = Episode(env, self.frames, self.task.dtype)
-            episode.require_like(self.task.columns, len(self.task.choices))
-            yield episode

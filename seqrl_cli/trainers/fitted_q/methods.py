@@ -19,8 +19,12 @@ from seqrl_cli.trainers.fitted_q.transitions import Transitions
 
 
 def bellman_targets(samples: Transitions, next_values: Array, gamma: float) -> Array:
-    """y = r + γ V(s'), with nothing after termination."""
-    return samples.rewards + gamma * samples.continues * next_values
+    """y = r + γ V(s'), with nothing after termination.
+
+    A max over noisy values drifts upwards, so V is held to what the best reward could add up to.
+    """
+    ceiling = max(samples.rewards.max(), 0) / (1 - gamma) if gamma < 1 else np.inf
+    return samples.rewards + gamma * samples.continues * np.minimum(next_values, ceiling)
 
 
 def fixed_point(factor: Factor, following: Array, moments: Array) -> Array:

@@ -1,7 +1,5 @@
 """A fitted Q-function, and the explicit policy that imitates it: play them, apply them, draw them."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +8,9 @@ import numpy as np
 from seqrl_cli.approximators.linear import LinearFit, Samples
 from seqrl_cli.approximators.size_search import fit_best_size
 from seqrl_cli.contract import Evaluation, State
-from seqrl_cli.control.environments import make_env
+from seqrl_cli.control.agent import Agent
 from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.evaluation import evaluate, score
+from seqrl_cli.control.evaluation import score
 from seqrl_cli.control.known_answers import exact_solution
 from seqrl_cli.control.spaces import Columns, action_columns
 from seqrl_cli.trainers.fitted_q.q_function import QFunction
@@ -21,13 +19,17 @@ from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
-    from PIL.Image import Image
 
 
 class FittedQModel:
     def __init__(self, settings: FittedQSettings, state: State) -> None:
         self.settings, self.q = settings, QFunction.from_state(settings, state)
         self.columns, self.choices = Columns(**self.q.frame["columns"]), self.q.frame["choices"]
+        actions = len(self.q.frame["action_low"] if self.choices is None else self.choices)
+        self.agent = Agent(
+            self.q.greedy, settings.env, settings.eval, self.columns, actions, np.float64
+        )
+        self.video = self.agent.video
 
     @cached_property
     def policy(self) -> LinearFit:
@@ -43,9 +45,8 @@ class FittedQModel:
         return episode.best_of(outputs) if episode.choices else episode.allowed(outputs)
 
     def evaluate(self) -> Evaluation:
-        settings, test = self.settings, self.settings.eval
-        with self._episode() as episode:
-            evaluation = evaluate(episode, self.q.greedy, settings.env, test)
+        settings, test, evaluation = self.settings, self.settings.eval, self.agent.evaluate()
+        with self.agent.episode() as episode:
             if exact := self._exact(episode):
                 evaluation.baselines["optimal"] = score(
                     episode, lambda now: exact(now.observation[None])[1][0], test
@@ -72,16 +73,10 @@ class FittedQModel:
             added | {"value": values if self.q.value_weights is None else self.q.values(states)}
         )
 
-    def video(self) -> Iterator["Image"]:
-        from seqrl_cli.control.video import record
-
-        with self._episode(render_mode="rgb_array") as episode:
-            yield from record(episode, self.q.greedy, self.settings.eval.seed)
-
     def figures(self) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fitted_q.figures import value_figures
 
-        with self._episode() as episode:
+        with self.agent.episode() as episode:
             return value_figures(self.q, episode, self._exact(episode))
 
     def _exact(self, episode: Episode) -> Any:
@@ -91,13 +86,3 @@ class FittedQModel:
             if self.settings.env.wrappers
             else exact_solution(episode.env, self.settings.train.gamma)
         )
-
-    @contextmanager
-    def _episode(self, **arguments: Any) -> Iterator[Episode]:
-        with closing(make_env(self.settings.env, **arguments)) as env:
-            episode = Episode(env, dtype=np.float64)
-            episode.require_like(
-                self.columns,
-                len(self.q.frame["action_low"] if self.choices is None else self.choices),
-            )
-            yield episode

@@ -8,6 +8,8 @@ from seqrl_cli import InputError
 from seqrl_cli.approximators.bases import Domain
 from seqrl_cli.runner.examples import FOLDER
 from seqrl_cli.trainers.fitted_q.actions import ContinuousActions
+from seqrl_cli.trainers.fitted_q.methods import bellman_targets
+from seqrl_cli.trainers.fitted_q.transitions import Transitions
 from seqrl_cli.trainers.fitted_q.verdict import Watch
 
 QUICK = {"eval.episodes": 2, "validation.episodes": 2}
@@ -131,6 +133,11 @@ def test_divergence_is_reported_and_the_run_keeps_its_best(tmp_path):
     settings = QUICK | {"env.kwargs": {"A": 1.5, "B": 0}, "policy": None}
     run = seqrl_cli.train(FOLDER / "lqr.yaml", tmp_path, settings)
     assert (run.record.status, run.record.stopped_by) == ("finished", "divergence")
+
+
+def test_targets_worked_by_hand():
+    samples = Transitions(None, None, np.array([1.0, 2, 0]), None, np.array([True, False, True]))
+    assert bellman_targets(samples, np.array([3.0, 3, 99]), 0.5).tolist() == [2.5, 2, 2]
 
 
 def test_a_policy_that_returns_is_oscillation_and_one_that_stays_is_convergence():

@@ -1,0 +1,63 @@
+"""What a model that plays an environment can do, however it picks its actions."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from seqrl_cli.contract import Evaluation, InputError
+from seqrl_cli.control.environments import find_spec, make_env, own_time_limit
+from seqrl_cli.control.episodes import Episode
+from seqrl_cli.control.evaluation import Policy, score
+from seqrl_cli.control.settings import EnvSettings, EpisodeEval
+from seqrl_cli.control.spaces import Columns, columns_of
+from seqrl_cli.numerics.seeds import stream
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+@dataclass(frozen=True)
+class Agent:
+    policy: Policy
+    env: EnvSettings
+    test: EpisodeEval
+    columns: Columns
+    actions: int
+    """How many discrete actions it has, or how many numbers make a continuous one."""
+    dtype: Any
+    frames: int = 1
+
+    @contextmanager
+    def episode(self, **arguments: Any) -> Iterator[Episode]:
+        with closing(make_env(self.env, **arguments)) as env:
+            episode = Episode(env, self.frames, self.dtype)
+            found = (
+                episode.columns.categories.tolist(),
+                len(episode.choices or columns_of(env.action_space)),
+            )
+            if found != (self.columns.categories.tolist(), self.actions):
+                spaces = f"{env.observation_space} and {env.action_space}"
+                raise InputError(f"env: this model was trained on other spaces than {spaces}")
+            yield episode
+
+    def evaluate(self) -> Evaluation:
+        """The policy beside a random one on the same seeds, and beside the mark for "solved"."""
+        env, test, rng = self.env, self.test, stream(self.test.seed, "random policy")
+        with self.episode() as episode:
+            scores, cut_off = score(episode, self.policy, test)
+            baselines = {"random": score(episode, lambda now: now.random_action(rng), test)[0]}
+        if (threshold := find_spec(env.id).reward_threshold) is not None:
+            baselines["threshold"] = {"return_mean": float(threshold)}
+        notes = [f"Greedy play in {test.episodes} test episodes of {env.id}."]
+        if cut_off and env.max_steps != own_time_limit(env):
+            notes.append(
+                f"{cut_off} of them were cut off at env.max_steps, {env.max_steps:,} steps."
+            )
+        return Evaluation(scores, baselines, notes)
+
+    def video(self) -> Iterator["Image"]:
+        from seqrl_cli.control.video import record
+
+        with self.episode(render_mode="rgb_array") as episode:
+            yield from record(episode, self.policy, self.test.seed)
