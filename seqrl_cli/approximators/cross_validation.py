@@ -20,7 +20,7 @@ def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array) -> Arr
     for rows, a in design.blocks():
         leverage = design.weighted(rows, spread(a)[:, None])
         total += _squared_errors(design, rows, y[rows] - a @ theta, leverage)
-    return total / design.total_weight
+    return total / (design.total_weight if len(y) > 1 else np.nan)
 
 
 def best_ridge(equations: NormalEquations) -> float:

@@ -8,18 +8,27 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.data.cells import Cells, from_text_rows
-from seqrl_cli.data.layout import HEAD_ROWS, NUMBER, Request, Row, find_header, may_be_footer
+from seqrl_cli.data.layout import (
+    HEAD_ROWS,
+    NUMBER,
+    Request,
+    Row,
+    data_rows,
+    find_header,
+    may_be_footer,
+)
 from seqrl_cli.data.settings import TableSettings
 
 SEPARATORS = "\t;|,"  # the comma is last because it also occurs inside numbers
 HEAD_BYTES = 2**22
-EMPTY_ROW = re.compile(rb'\n[ \t\r,;|"]*\n')
+TAIL_BYTES = 2**16
 
 
 def read_delimited(text: bytes, name: str, request: Request, settings: TableSettings) -> Cells:
@@ -76,30 +85,43 @@ def _merit(head: list[Row], separator: str, request: Request) -> tuple[int, bool
     return 0, not only_decimal_commas and 2 * len(split) >= len(list(filter(Row.filled, head)))
 
 
-def _line_range(text: bytes, separator: str, header: Row, name: str) -> pd.Index | None:
-    """The lines below the header, unless some are empty or may be a footer."""
-    start = sum(map(len, itertools.islice(io.BytesIO(text), header.line)))
-    end = len(text) - len(text[-4096:]) + len(text[-4096:].rstrip(b"\r\n"))
-    last = _head(text[text.rfind(b"\n", 0, end) + 1 : end], separator, name)[-1:]
-    if (
-        any(may_be_footer(row, len(header.cells)) for row in last)
-        or any("\n" in title or "\r" in title for title in header.cells)
-        or _has_padded_quotes(text, separator)
-        or EMPTY_ROW.search(text, start - 1, end)
-    ):
-        return None
-    return pd.RangeIndex(header.line + 1, text.count(b"\n", 0, end) + 2)
+def _last_rows(text: bytes, separator: str, header: Row, name: str) -> tuple[int, list[Row]]:
+    """Where the last row that is surely data ends; and that row, with all that follow it."""
+    below_header = sum(map(len, itertools.islice(io.BytesIO(text), header.line)))
+    start = max(below_header, text.rfind(b"\n", 0, -TAIL_BYTES) + 1)
+    rows = list(_rows(text[start:], separator, name, strict_after=0))
+    sure = [i for i, row in enumerate(rows) if not may_be_footer(row, len(header.cells))]
+    if not sure:
+        return 0, []
+    rows, above = rows[sure[-1] :], text.count(b"\n", 0, start)
+    lines = text[start:].splitlines(keepends=True)[: rows[1].line - 1 if rows[1:] else None]
+    end = start + len(b"".join(lines).rstrip(b"\r\n"))
+    return end, [Row(above + row.line, row.cells) for row in rows]
+
+
+def _without_empty_rows(
+    text: bytes, end: int, separator: str, header: Row
+) -> tuple[memoryview, pd.Index]:
+    """The text up to `end`, which is copied only if it has empty rows; and the lines left in it."""
+    start = sum(map(len, itertools.islice(io.BytesIO(text), header.line))) - 1
+    empty = re.compile(rb'\n(?:[ \t\r%b]|"")*+(?=\n)' % re.escape(separator.encode()))
+    lines = pd.RangeIndex(header.line + 1, text.count(b"\n", 0, end) + 2)
+    if not empty.search(text, start, end):
+        return memoryview(text)[:end], lines
+    pieces = empty.split(memoryview(text)[start:end])
+    dropped = np.cumsum([bytes(piece).count(b"\n") + 1 for piece in pieces[:-1]]) - 1
+    return memoryview(b"".join([text[:start], *pieces])), lines.delete(dropped)
 
 
 def _read_with_arrow(
-    text: bytes, separator: str, header: Row, types: dict[str, pa.DataType]
+    text: memoryview, separator: str, header: Row, types: dict[str, pa.DataType], quoted: bool
 ) -> pa.Table:
     """`types` has the wanted columns, each named by its position."""
     positions = [str(position) for position in range(len(header.cells))]
     return arrow_csv.read_csv(
         pa.BufferReader(text),
         arrow_csv.ReadOptions(skip_rows=header.line, column_names=positions),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in text),
+        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
         arrow_csv.ConvertOptions(
             include_columns=list(types), column_types=types, null_values=["", "NA"]
         ),
@@ -109,16 +131,26 @@ def _read_with_arrow(
 def _read_tidy(
     text: bytes, separator: str, header: Row, request: Request, name: str, decimal: str | None
 ) -> Cells | None:
-    """Read the file if every line below the header is one full row of data."""
+    """Read the file if each line between the header and the footer is a full row, or empty."""
     chosen = request.select(header.cells, f"{name}, line {header.line}")
-    if (lines := _line_range(text, separator, header, name)) is None:
+    if _has_padded_quotes(text, separator) or re.search("[\r\n]", "".join(header.cells)):
+        return None
+    try:
+        end, last = _last_rows(text, separator, header, name)
+    except InputError:  # the cut may fall inside a quoted cell
+        return None
+    if not last:
+        return None
+    body, lines = _without_empty_rows(text, end, separator, header)
+    if len(header.cells) == 1 and len(body) < end:  # such gaps must be reported
         return None
     # Plain numbers go straight to floats, with no copy of their text.
     may_be_plain = decimal == "." or (decimal is None and separator != ";")
     for kind in [pa.float64(), pa.string()] if may_be_plain else [pa.string()]:
         types = {str(i): kind if request.is_number(c) else pa.string() for i, c in chosen.items()}
         with suppress(pa.ArrowInvalid):
-            table = _read_with_arrow(text, separator, header, types)
-            columns = dict(zip(chosen.values(), table.columns, strict=False))
-            return Cells(name, columns, lines) if table.num_rows == len(lines) else None
+            table = _read_with_arrow(body, separator, header, types, quoted=b'"' in text)
+            if len(table) != len(lines) or list(data_rows(last, len(header.cells), name))[1:]:
+                return None
+            return Cells(name, dict(zip(chosen.values(), table.columns, strict=False)), lines)
     return None

@@ -6,11 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqrl_cli.contract import InputError
 from seqrl_cli.data.cells import Cells
 from seqrl_cli.data.settings import TableSettings
 
 MISSING = ["", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"]
 SPACERS = " \u00a0\u202f'’"  # these can only separate thousands
+
+
+class NotANumber(InputError):
+    """A cell of a number column holds text."""
 
 
 def _pattern(mark: str, other: str) -> str:
@@ -66,7 +71,8 @@ def _parse(cells: Cells, name: str, mark: str, settings: TableSettings) -> np.nd
     for chunk in column.chunks:
         floats = _floats(chunk, mark, settings)
         if isinstance(floats, int):
-            raise cells.error(start + floats, name, _not_a_number(chunk[floats].as_py(), mark))
+            problem = _not_a_number(chunk[floats].as_py(), mark)
+            raise NotANumber(str(cells.error(start + floats, name, problem)))
         values[start : start + len(chunk)] = floats.to_numpy(zero_copy_only=False)
         start += len(chunk)
     for word in settings.missing:

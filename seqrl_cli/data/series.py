@@ -16,7 +16,7 @@ from seqrl_cli.data.collection import Collection
 from seqrl_cli.data.dates import are_dates
 from seqrl_cli.data.roles import guess_roles
 from seqrl_cli.data.settings import SeriesSettings, as_list
-from seqrl_cli.data.tables import Table, read_table
+from seqrl_cli.data.tables import LARGEST, Table, read_table
 from seqrl_cli.data.timeline import Timeline, in_file_order, place_rows
 
 __all__ = ["Calendar", "Collection", "read_series"]
@@ -93,6 +93,8 @@ def _read_long(source: Any, settings: SeriesSettings, like: dict | None) -> Coll
     targets, time, known = map(as_list, (settings.target, settings.time, settings.known))
     keys = [*as_list(settings.id), *time]
     table = _with_keys(read_table(source, targets + known, keys, settings), keys)
+    for name in targets + known:
+        table.require_range(name)
     series, ids = np.zeros(len(table.frame), np.int64), [""]
     if settings.id:
         series, distinct = pd.factorize(table.frame[settings.id].astype("str"), sort=True)
@@ -121,6 +123,8 @@ def _read_wide(
     steps = steps[~steps.str.startswith("(column ")]
     timeline = _place_titles(steps, table.name, settings, like)
     grid = table.frame.reindex(columns=steps[timeline.rows]).to_numpy(float)
+    if (abs(grid) > LARGEST).any():
+        table.require_range(steps[timeline.rows][(abs(grid) > LARGEST).any(axis=0).argmax()])
     series, columns = np.nonzero(~np.isnan(grid))
     values, inputs = grid[series, columns, None], np.empty((len(series), 0))
     positions = timeline.positions[columns]

@@ -19,6 +19,7 @@ from seqrl_cli.data.numbers import is_numeric, parse_numbers
 from seqrl_cli.data.settings import TableSettings
 
 AUTOMATIC = TableSettings()
+LARGEST = 1e100
 WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -39,6 +40,16 @@ class Table:
         for position, name in enumerate(names):
             matrix[:, position] = self.frame[name]
         return matrix
+
+    def require_range(self, name: str, lowest: float = -LARGEST) -> None:
+        """Refuse a column whose squares could overflow, or all vanish."""
+        values = self.frame[name]
+        low, high = values.min(), values.max()
+        if low < lowest or high > LARGEST:
+            place = self.where(int(((values < lowest) | (values > LARGEST)).argmax()))
+            raise InputError(f"{place}: {name} should be from {lowest:g} to {LARGEST:g}")
+        if 0 < max(-low, high) < 1 / LARGEST:
+            raise InputError(f"{self.name}: all of {name} is below 1e-100; use smaller units")
 
     def beside(self, columns: dict[str, Any]) -> pd.DataFrame:
         """The table with these columns added, in place of any that have their names."""

@@ -3,6 +3,7 @@
 import datetime
 import io
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ def read_memory(source: Any, request: Request) -> Cells:
     def column(position: int, is_number: bool) -> pa.ChunkedArray:
         values = frame.iloc[:, position]
         if values.dtype.kind in "biufM" or isinstance(values.dtype, pd.StringDtype):
-            return pa.table([pa.array(values)], ["cells"]).column(0)
+            with suppress(pa.ArrowException):  # it refuses sparse, big-endian and long numbers
+                return pa.table([pa.array(values)], ["cells"]).column(0)
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.dt.to_timestamp()
         return to_arrow(values.astype(object).where(values.notna(), None).tolist(), is_number)
@@ -100,6 +102,8 @@ def _as_frame(source: Any, request: Request) -> pd.DataFrame:
 def _gather(
     titles: Sequence[Any], column: Callable[[int, bool], Any], request: Request, name: str
 ) -> Cells:
+    if not titles:
+        raise InputError(f"{name} has no columns; give a table with some")
     chosen = request.select(titles, name)
     columns = {title: column(i, request.is_number(title)) for i, title in chosen.items()}
     rows = max(map(len, columns.values()), default=0)

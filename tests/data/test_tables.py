@@ -245,3 +245,29 @@ def test_any_text_gives_a_table_or_a_message(text, header, others):
         assert read(header + text, "y", others=others).frame.y.dtype == np.float64
     except InputError as error:
         assert str(error).startswith("input")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_empty_rows_and_a_footer_keep_the_fast_path(monkeypatch, end):
+    monkeypatch.setattr("seqrl_cli.data.delimited.from_text_rows", None)
+    lines = ["x,y", "", "1,2", ",", " ", "3,4", "5,6", "", "Source: a survey", ",", ""]
+    table = read(end.join(lines))
+    assert_columns(table, x=[1, 3, 5], y=[2, 4, 6])
+    assert table.lines.tolist() == [3, 6, 7]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        *(np.array([1, 2], kind) for kind in [">f8", ">f4", ">i4", np.longdouble]),
+        pd.arrays.SparseArray([1.0, 2]),
+        pd.Categorical([1, 2]),
+    ],
+)
+def test_unusual_arrays_are_read(values):
+    assert_columns(read_table({"x": values}, ["x"]), x=[1, 2])
+
+
+def test_a_frame_with_no_columns_is_refused():
+    with pytest.raises(InputError, match="no columns"):
+        read_table(pd.DataFrame(index=[1]), ["x"])

@@ -15,8 +15,6 @@ from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.fit.functions import FUNCTIONS
 from seqrl_cli.trainers.fit.settings import FitData
 
-LARGEST = 1e100  # Squares of anything larger could overflow.
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -29,6 +27,20 @@ class Dataset:
         digest = hashlib.sha256(self.samples.x.data)
         digest.update(self.samples.y.data)
         return digest.hexdigest()
+
+    @cached_property
+    def weights_fingerprint(self) -> str:
+        weights = self.samples.weights
+        return "" if weights is None else hashlib.sha256(weights.data).hexdigest()
+
+
+def row_hashes(samples: Samples) -> np.ndarray:
+    """A number for each row, by which to know it again in another table."""
+    hashes = np.zeros(len(samples), np.int64)
+    for column in (*samples.x.T, *samples.y.T):
+        hashes = (hashes ^ column.view(np.int64)) * 0x2545F4914F6CDD1D
+        hashes ^= hashes >> 32  # Round numbers differ only in their high bits.
+    return hashes
 
 
 _in_use: WeakValueDictionary[object, Dataset] = WeakValueDictionary()
@@ -76,14 +88,19 @@ def _numbered(letter: str, count: int) -> list[str]:
 
 
 def _read(data: FitData) -> Dataset:
-    from seqrl_cli.data.tables import read_table
+    from seqrl_cli.data.numbers import NotANumber
+    from seqrl_cli.data.tables import LARGEST, read_table
 
     x, y, weight = as_list(data.x), as_list(data.y), as_list(data.weight)
     if repeated := {name for name in x + y if (x + y).count(name) > 1}:
         raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
-    table = read_table(
-        data.path, x + y + weight, settings=data, others="drop" if x and y else "numbers"
-    )
+    try:
+        table = read_table(
+            data.path, x + y + weight, settings=data, others="drop" if x and y else "numbers"
+        )
+    except NotANumber as error:
+        advice = "" if x and y else "; to leave the column out, set data.x and data.y"
+        raise InputError(f"{error}{advice}") from None
     others = [name for name in table.frame if name not in x + y + weight]
     y = y or others[-1:]
     x = x or [name for name in others if name not in y]
@@ -91,10 +108,7 @@ def _read(data: FitData) -> Dataset:
         raise InputError(f"{table.name} needs an input and an output column; set data.x and data.y")
     table = table.complete(x + y + weight)
     for name in x + y + weight:
-        values, lowest = table.frame[name], 0 if name in weight else -LARGEST
-        if values.min() < lowest or values.max() > LARGEST:
-            row = int((~values.between(lowest, LARGEST)).argmax())
-            raise InputError(f"{table.where(row)}: {name} should be from {lowest:g} to {LARGEST:g}")
+        table.require_range(name, 0 if name in weight else -LARGEST)
     samples = Samples(
         table.matrix(x), table.matrix(y), table.matrix(weight)[:, 0] if weight else None
     )

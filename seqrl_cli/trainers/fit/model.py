@@ -10,7 +10,7 @@ from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.linear import LinearFit, Samples
 from seqrl_cli.approximators.perceptron import Perceptron
 from seqrl_cli.contract import Evaluation, InputError, Model, State, log
-from seqrl_cli.trainers.fit.dataset import load_dataset, split
+from seqrl_cli.trainers.fit.dataset import Dataset, load_dataset, row_hashes, split
 from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
 from seqrl_cli.trainers.fit.settings import FitSettings
 
@@ -51,9 +51,35 @@ class Fitted(ABC):
             raise InputError(
                 f"data: this model maps {self.x_names} to {self.y_names}; give as many columns"
             )
+        for names, own in (dataset.x_names, self.x_names), (dataset.y_names, self.y_names):
+            if any(name in own and name != mine for name, mine in zip(names, own, strict=True)):
+                raise InputError(f"data: this model takes the columns {own}; keep that order")
         if dataset.fingerprint != self.state["fingerprint"]:
             return dataset.samples[:0], dataset.samples
+        self._require_same_use(dataset)
         return split(dataset.samples, self.state["holdout"], self.state["split_seed"], "test")
+
+    def _require_same_use(self, dataset: Dataset) -> None:
+        """On the training data these keys could change nothing, and must not seem to."""
+        data, state = self.settings.data, self.state
+        changed = {
+            "holdout": data.holdout != state["holdout"],
+            "seed": data.seed != state["split_seed"],
+            "weight": dataset.weights_fingerprint != state["weights_fingerprint"],
+            "function": data.function != state["function"],
+        }
+        for key in filter(changed.__getitem__, changed):
+            raise InputError(
+                f"data.{key} cannot change for the rows that the model was trained on; "
+                "train a new run, or name new rows in data.path"
+            )
+
+    def _overlap(self, new: Samples) -> list[str]:
+        share = np.isin(self.state["row_hashes"], row_hashes(new)).mean()
+        note = (
+            f"They include about {max(share, 0.01):.0%} of the training rows, so it is optimistic."
+        )
+        return [note] if share else []
 
     def evaluate(self) -> Evaluation:
         known, unseen = self.rows()
@@ -66,11 +92,12 @@ class Fitted(ABC):
                 n: (mean_squared_errors(f.predict, unseen), f.train_mse)
                 for n, f in self.baselines.items()
             }
-        variance = self.baselines["constant"].train_mse
+        variance = (
+            self.baselines["constant"].train_mse * self.state["varies"]
+        )  # Else it is rounding.
         baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
-        return Evaluation(
-            scores(own, train, variance, self.y_names), baselines, [f"heldout_rmse is {method}."]
-        )
+        notes = [f"heldout_rmse is {method}.", *([] if len(known) else self._overlap(unseen))]
+        return Evaluation(scores(own, train, variance, self.y_names), baselines, notes)
 
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.data.tables import read_table

@@ -10,10 +10,11 @@ from seqrl_cli.approximators.design import row_blocks
 from seqrl_cli.approximators.linear import Samples, fit_linear
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import Metrics, State
-from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.dataset import Dataset, row_hashes
 from seqrl_cli.trainers.fit.settings import FitData
 
 BASELINE_DEGREES = {"constant": 0, "linear": 1}
+REMEMBERED_ROWS = 1000
 
 
 def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
@@ -26,6 +27,10 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
         "fingerprint": dataset.fingerprint,
+        "weights_fingerprint": dataset.weights_fingerprint,
+        "row_hashes": np.unique(row_hashes(rows[:: math.ceil(len(rows) / REMEMBERED_ROWS)])),
+        "varies": np.ptp(rows.y, axis=0) > 0,
+        "function": data.function,
         "holdout": data.holdout,
         "split_seed": data.seed,
         "baselines": baselines,

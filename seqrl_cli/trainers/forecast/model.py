@@ -21,16 +21,19 @@ if TYPE_CHECKING:
 
 
 def fingerprint(panel: Panel) -> str:
-    return hashlib.sha256(
-        np.nan_to_num(panel.values).tobytes() + panel.offsets.tobytes()
-    ).hexdigest()
+    arrays = np.nan_to_num(panel.values), panel.offsets, np.nan_to_num(panel.collection.known)
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def describe(panel: Panel, settings: ForecastSettings) -> State:
     """What a model keeps of its data: enough to know it again, and to forecast on from its end."""
     data, context, collection = settings.data, settings.model.context or 1, panel.collection
-    dropped = np.maximum(panel.lengths - context, 0)
     step, series = panel.step_of_row, panel.series_of_row
+    # One of several targets may have been last seen before the context.
+    latest = np.maximum.reduceat(
+        np.where(np.isnan(panel.values), 0, step[:, None]), panel.offsets[:-1]
+    )
+    dropped = np.minimum(np.maximum(panel.lengths - context, 0), latest.min(axis=1))
     kept = (step >= dropped[series]) & (step < panel.lengths[series] + data.horizon)
     tail = {
         "ids": collection.ids,
@@ -72,18 +75,15 @@ class ForecastModel:
         """The data, and the test on its final steps, unless the model was trained on all of it."""
         data = self.settings.data
         panel = Panel(load_series(data))
-        if (panel.values.shape[1], panel.collection.known.shape[1]) != (
-            self.tail.values.shape[1],
-            self.tail.known.shape[1],
-        ):
-            raise InputError(
-                f"data: this model needs columns like {self.tail.targets + self.tail.known_names}"
-            )
-        span = data.holdout or data.horizon
+        self._require_like_training(panel.collection)
+        span, kept = data.holdout or data.horizon, self.state["trained_with"]["data.holdout"]
         if fingerprint(panel) == self.state["fingerprint"]:
-            span = min(
-                span, self.state["trained_with"]["data.holdout"]
-            )  # Never reach into training.
+            if (data.holdout or 0) > kept:
+                raise InputError(
+                    f"data.holdout: the model was trained on all but the last {kept} steps of this "
+                    "data; give no more than that, or train a new run"
+                )
+            span = min(span, kept)
         if not span:
             return panel, None
         windows = rolling_origins(
@@ -97,6 +97,31 @@ class ForecastModel:
             panel, windows, panel.lengths, span, data.horizon, data.season or 1
         )
 
+    def _require_like_training(self, new: Collection) -> None:
+        old = self.tail
+        for names, own in (new.targets, old.targets), (new.known_names, old.known_names):
+            moved = any(a in own and a != b for a, b in zip(names, own, strict=False))
+            if moved or len(names) != len(own):
+                columns = old.targets + old.known_names
+                raise InputError(f"data: this model needs columns like {columns}, in that order")
+        is_dated = "number" not in (new.calendar.unit, old.calendar.unit)
+        if is_dated and str(new.calendar) != str(old.calendar):
+            raise InputError(
+                f"{new.name} has a step of {new.calendar}, and the model one of {old.calendar}; "
+                "give data at that frequency, or train on this data"
+            )
+
+    def _series_tested_early(self, backtest: Backtest) -> int:
+        """How many series, known by their ids, are tested from before the end of their training."""
+        new, old, windows = backtest.panel.collection, self.tail, backtest.windows
+        if (new.calendar.unit == "number") != (old.calendar.unit == "number"):
+            return 0
+        ends = old.starts + old.lengths - self.state["trained_with"]["data.holdout"]
+        twins = pd.Index(old.ids).get_indexer(pd.Index(new.ids))[windows.series]
+        origins = new.calendar.stamps(new.starts[windows.series] + windows.origins)
+        is_early = (twins >= 0) & (origins < old.calendar.stamps(ends[twins]))
+        return len(np.unique(windows.series[is_early]))
+
     def report(self, backtest: Backtest | None) -> State:
         if backtest is None:
             return self.state["validated"]["report"]
@@ -109,13 +134,20 @@ class ForecastModel:
         by_series, collection = report["by_series"], panel.collection
         notes = [
             f"{'Test' if backtest else 'With data.holdout 0, these are validation'} scores, of "
-            f"{report['forecasts']:,} forecasts with horizon {self.settings.data.horizon} and season "
-            f"{self.settings.data.season}.",
+            f"{report['forecasts']:,} forecast{'s' * (report['forecasts'] != 1)} with horizon "
+            f"{self.settings.data.horizon} and season {self.settings.data.season}.",
             f"The {low:g} to {high:g} band should have a coverage of {high - low:.2g}.",
         ]
+        if backtest and (early := self._series_tested_early(backtest)):
+            notes.append(
+                f"The test of {early:,} series starts before their training ended. Unless these are "
+                "other series than those trained on, the scores are optimistic."
+            )
         unscored = np.isnan(by_series["mae"])
         if flat := (np.isnan(by_series["mase"]) & ~unscored).sum():
-            notes.append(f"MASE is undefined for {flat} flat series, which its mean leaves out.")
+            notes.append(
+                f"MASE is undefined for {flat} flat or exactly repeating series, which its mean leaves out."
+            )
         if unscored.any():
             notes.append(f"{unscored.sum()} series are too short to score.")
         names = {
@@ -133,6 +165,8 @@ class ForecastModel:
         windows = Windows(np.arange(len(collection.ids)), panel.lengths)
         self._require_known_future(panel, windows)
         point, quantiles = self.forecast(panel, windows)
+        if still := (np.ptp(quantiles, axis=(1, 3)) == 0).sum():
+            log.warning("%d series show too little change to give the band any width", still)
         positions = (collection.starts + panel.lengths)[:, None] + np.arange(horizon)
         columns = dict(collection.labels(windows.series.repeat(horizon), positions.ravel()))
         for i, target in enumerate(collection.targets):

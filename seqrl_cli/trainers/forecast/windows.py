@@ -80,7 +80,9 @@ class Panel:
             change = abs(self.values - np.roll(self.values, lag, axis=0))
             change[self.step_of_row < lag] = np.nan
             errors.append(self.mean_by_series(change, ends))
-        return np.where(np.isnan(errors[0]), errors[1], errors[0])
+        seasonal, stepwise = errors
+        is_rounding = seasonal < 1e-9 * stepwise  # A series that repeats exactly, such as a sine.
+        return np.where(np.isnan(seasonal), stepwise, np.where(is_rounding, 0, seasonal))
 
 
 def rolling_origins(ends: Indices, span: int, horizon: int, stride: int) -> Windows:

@@ -93,3 +93,41 @@ def test_fit_never_imports_torch(line):
         seqrl_cli.train("line.yaml", None, ["model.kind=mlp", "train.steps=5"])
         sys.exit("torch" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("key", ["data.holdout=2", "data.seed=1", "data.weight=x"])
+def test_keys_that_would_leave_the_scores_stale_are_refused(line, key):
+    with pytest.raises(InputError, match="cannot change for the rows"):
+        line.evaluate([key])
+
+
+@pytest.mark.parametrize(("shift", "notes"), [([0, 0, 0, 1, 1, 1], ["50%"]), (1, [])])
+def test_training_rows_among_new_ones_are_noted(line, shift, notes):
+    pd.DataFrame({"x": X, "y": Y + shift})[::-1].to_csv("new.csv", index=False)
+    found = line.evaluate({"data.path": "new.csv"}).notes
+    assert [note.split()[3] for note in found if "training rows" in note] == notes
+
+
+def test_swapped_columns_are_refused(line):
+    with pytest.raises(InputError, match="keep that order"):
+        pd.DataFrame({"x": X, "z": X % 3, "y": Y}).to_csv("table.csv", index=False)
+        run = seqrl_cli.train("line.yaml", "two")
+        run.evaluate({"data.x": ["z", "x"]})
+
+
+@pytest.mark.parametrize(("rows", "score"), [(60, "r2"), (1, "heldout_rmse")])
+def test_scores_that_only_rounding_defines_are_undefined(line, rows, score):
+    x = np.random.default_rng(0).random(rows)
+    pd.DataFrame({"x": x, "y": 4.0}).to_csv("table.csv", index=False)
+    config = {"trainer": "fit", "data": {"path": "table.csv"}, "model": {"kind": "spline"}}
+    assert np.isnan(seqrl_cli.train(config, "flat").evaluate().scores[score])
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({"x": X, "y": Y * 1e-200}, "use smaller units"), ({"x": "a", "y": Y}, "set data.x")],
+)
+def test_unusable_columns_are_refused_with_a_way_out(line, columns, message):
+    pd.DataFrame(columns).to_csv("table.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        seqrl_cli.train("line.yaml", "other")

@@ -110,7 +110,7 @@ def test_awkward_series_get_finite_ordered_forecasts(train, model):
     forecast = run.predict().set_index("id")
     assert set(forecast.index) == set(series)
     assert np.isfinite(forecast).all(axis=None) and (forecast["y_q0.1"] <= forecast["y_q0.9"]).all()
-    assert "undefined for 4 flat series" in " ".join(run.record.notes)
+    assert "undefined for 4 flat" in " ".join(run.record.notes)
     assert np.isfinite(run.record.scores["mase"])
     if run.config.model.scale == "window":
         assert forecast.y["flat"].tolist() == [4, 4, 4]
@@ -172,3 +172,36 @@ def test_the_bare_markov_and_latent_models_follow_their_equations():
     assert latent(inputs([1.0], [-0.4])).item() == pytest.approx(
         4 * np.tanh(2 * np.tanh(0.5) + 3 * np.tanh(-0.4)), abs=1e-5
     )
+
+
+def test_eval_never_passes_training_steps_off_as_a_test(train):
+    frame = pd.DataFrame({"t": pd.date_range("2015-01", periods=80, freq="MS"), "y": seasonal()})
+    run = train(frame, horizon=4, time="t")
+
+    def notes_on(rows):
+        rows.to_csv("new.csv", index=False)
+        return " ".join(run.evaluate({"data.path": "new.csv"}).notes)
+
+    assert "optimistic" in notes_on(frame[:-1])
+    assert "optimistic" not in notes_on(frame[30:])
+    with pytest.raises(InputError, match="a step of 1 day"):
+        notes_on(frame.assign(t=pd.date_range("2030", periods=80)))
+    with pytest.raises(InputError, match="all but the last 4 steps"):
+        run.evaluate({"data.holdout": 5})
+
+
+def test_a_series_that_repeats_exactly_has_no_mase(train):
+    run = train(pd.DataFrame({"y": np.sin(np.arange(80) * np.pi / 4)}), horizon=4, season=8)
+    assert np.isnan(run.evaluate().scores["mase"])
+
+
+def test_a_target_last_seen_before_the_context_keeps_its_last_value(train):
+    frame = pd.DataFrame({"y": seasonal(), "z": [500, 400, 7] + [None] * 77})
+    run = train(frame, horizon=4, target=["y", "z"])
+    assert run.predict().z.tolist() == run.predict(frame).z.tolist() == [7] * 4
+
+
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+def test_values_that_cannot_be_squared_are_refused(train, unit):
+    with pytest.raises(InputError, match=r"1e[-+]100"):
+        train(pd.DataFrame({"y": seasonal() * unit}), horizon=4)
