@@ -114,6 +114,13 @@ class TrainerContract:
                     assert "No space left" in str(error)
         assert outcome(run) == outcome(unbroken)
 
+    def test_a_damaged_best_checkpoint_is_rebuilt(self, unbroken: Run, tmp_path: Path) -> None:
+        run = seqrl_cli.load(shutil.copytree(unbroken.path, tmp_path / "run"))
+        os.truncate(run.directory.checkpoint("best"), 100)
+        with pytest.raises(seqrl_cli.InputError, match="is damaged"):
+            run.evaluate()
+        assert outcome(self.train(run.path)) == outcome(unbroken)
+
     def test_a_raised_budget_keeps_what_was_done(self, unbroken: Run, tmp_path: Path) -> None:
         shutil.copytree(unbroken.path, tmp_path / "run")
         budget = unbroken.record.step * 5 // 4 + 1

@@ -51,6 +51,7 @@ def sweep(
     quiet: Quiet = False,
 ) -> None:
     """Run many trials. Repeat it to continue, or to widen the grid. Prints the sweep directory."""
+    from seqrl_cli.store.listing import list_runs
     from seqrl_cli.sweeps import groups, running, statistics, trials
 
     with command(quiet) as stdout:
@@ -64,7 +65,10 @@ def sweep(
                     directory, frozen, imports or [], jobs, scheduler, fail_fast, show
                 )
             rows = statistics.compare(groups.group_runs(frozen.values()))
-            incomplete = any(run.record().status != "finished" for run in frozen.values())
+            statuses = {Path(run["run"]): run["status"] for run in list_runs(directory.path)}
+            incomplete = "unreadable" in statuses.values() or any(
+                statuses.get(run.path) != "finished" for run in frozen.values()
+            )
             if incomplete or not quiet:
                 _print_comparison(rows, sys.stderr)
             print(directory.path, file=stdout)
@@ -108,33 +112,33 @@ def compare(
 
 
 def _print_comparison(rows: list[dict[str, Any]], file: IO[str]) -> None:
-    header = [
-        "group",
-        "runs",
-        "failed",
-        "unfinished",
-        "score",
-        "mean",
-        "95% interval",
-        "IQM",
-        "P(beats best other)",
-        "baselines",
-    ]
-    cells = [
-        [
-            *(row[key] for key in ("group", "count", "failed", "unfinished")),
-            row["score"] or "-",
-            number(row["mean"]),
-            f"{number(row['ci_low'])} to {number(row['ci_high'])}".replace("- to -", "-"),
-            number(row["iqm"]),
-            number(row["p_beats_best_other"]),
-            ", ".join(f"{name} {number(value)}" for name, value in row["baselines"].items()),
-        ]
-        for row in rows
-    ]
-    print_table(header, cells, file)
+    """What all groups share goes below the table, which keeps it narrow."""
+    cells = [_cells(row) for row in rows]
+    shared = {
+        name: cells[0][name]
+        for name in ("score", "failed", "unfinished", "baselines")
+        if len({row[name] for row in cells}) == 1
+    }
+    header = [name for name in cells[0] if name not in shared]
+    print_table(header, ([row[name] for name in header] for row in cells), file)
+    if shared:
+        print(printable("; ".join(f"{name}: {value}" for name, value in shared.items())), file=file)
     for row in (row for row in rows if row["best_on_validation"]):
-        print(
-            printable(f"Best on validation: {row['group']} ({number(row['validation'])})"),
-            file=file,
-        )
+        best = f"Best on validation: {row['group']} ({number(row['validation'])})"
+        print(printable(best), file=file)
+
+
+def _cells(row: dict[str, Any]) -> dict[str, Any]:
+    baselines = (f"{name} {number(value)}" for name, value in row["baselines"].items())
+    return {
+        "group": row["group"],
+        "runs": row["count"],
+        "failed": row["failed"],
+        "unfinished": row["unfinished"],
+        "score": row["score"] or "-",
+        "mean": number(row["mean"]),
+        "95% interval": f"{number(row['ci_low'])} to {number(row['ci_high'])}".replace("- to ", ""),
+        "IQM": number(row["iqm"]),
+        "P(beats best other)": number(row["p_beats_best_other"]),
+        "baselines": ", ".join(baselines) or "-",
+    }

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import IO, Any, TextIO
@@ -25,13 +26,21 @@ def say(message: str) -> None:
 
 
 class _Messages(logging.Handler):
+    def __init__(self, level: int) -> None:
+        super().__init__(level)
+        self.warnings: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        if record.levelno < logging.WARNING:
+            say(record.getMessage())
+        elif (message := record.getMessage()) not in self.warnings:
+            self.warnings.add(message)
+            say(f"warning: {message}")
 
 
 @contextmanager
 def command(quiet: bool = False) -> Iterator[TextIO]:
-    """Give the stream for results, and turn each known problem into a message and a status."""
+    """Give the stream for results, and turn each problem into a message and a status."""
     out, handler = sys.stdout, _Messages(logging.WARNING if quiet else logging.INFO)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
@@ -49,6 +58,12 @@ def command(quiet: bool = False) -> Iterator[TextIO]:
         raise typer.Exit(141) from None
     except OSError as error:
         say(f"error: {error.filename or 'cannot go on'}: {error.strerror or error}")
+        raise typer.Exit(1) from None
+    except typer.Exit:
+        raise
+    except Exception as error:  # A trainer or an environment may raise anything.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        say(f"error: {type(error).__name__}: {error} ({place.filename}, line {place.lineno})")
         raise typer.Exit(1) from None
     finally:
         log.removeHandler(handler)

@@ -79,6 +79,10 @@ def middle_and_band(runs: list[Line]) -> tuple[Array, Array, Array | None]:
     return steps, median, np.array([low, high])
 
 
+def wants_log_scale(title: str, low: float, high: float) -> bool:
+    return bool(0 < 30 * low < high and re.search("loss|error|mse|residual|change", title))
+
+
 @styled
 def learning_curves(groups: Sequence[Curves]) -> Figure:
     titles = panel_titles(groups)
@@ -96,8 +100,7 @@ def learning_curves(groups: Sequence[Curves]) -> Figure:
         )
         axes.set(xlabel="step", ylabel=shown.replace("_", " ").replace("/", " "))
         axes.locator_params(axis="x", nbins=6, integer=True)
-        low, high = axes.dataLim.intervaly
-        if 0 < 30 * low < high and re.search("loss|error|mse|residual|change", title):
+        if wants_log_scale(title, *axes.dataLim.intervaly):
             log_scale(axes)
     _name(figure, groups)
     return figure
@@ -133,7 +136,7 @@ def _draw(axes: Axes, runs: list[Line], label: str, index: int) -> None:
 
 
 def _line(rows: list[Metrics], name: str) -> Line:
-    found = [row for row in rows if isinstance(row.get(name), int | float)]
+    found = [row for row in rows if row.get(name) is not None and abs(row[name]) < 1e300]
     steps = np.array([row["step"] for row in found], float)
     values = np.array([row[name] for row in found], float)
     if len(found) <= MAX_POINTS:

@@ -32,5 +32,6 @@ def score_against(key: str, score: str, groups: list[tuple[Any, NDArray[np.float
         log_scale(axes, "x")
     if every.size and 0 < 30 * every.min() < every.max():
         log_scale(axes)
+    axes.margins(x=0.05 if is_number else 0.3)
     axes.legend()
     return figure

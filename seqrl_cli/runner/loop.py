@@ -40,10 +40,11 @@ class Loop:
     def restore(self) -> None:
         """Go back to the last checkpoint, if there is one, and forget what was written after it."""
         state = self.writer.last_checkpoint(self.record)
-        if state:
-            runner = state.pop("runner")
-            self.selection, self.rows = Selection(**runner["selection"]), runner["rows"]
-            self.trainer.restore(state)
+        if state is not None:
+            with self.writer.directory.unpacking("last"):
+                runner = state.pop("runner")
+                self.selection, self.rows = Selection(**runner["selection"]), runner["rows"]
+                self.trainer.restore(state)
             log.info("continuing from step %s", f"{self.trainer.step:,}")
         rows = self.writer.rewind_metrics(self.trainer.step)
         if self.settings.train.tensorboard:

@@ -1,5 +1,6 @@
 """What a run was made from, and whether that has changed since."""
 
+import hashlib
 import platform
 import subprocess
 import sys
@@ -14,10 +15,12 @@ from seqrl_cli.contract import InputError
 from seqrl_cli.runner.imports import file_hash
 from seqrl_cli.runner.plugins import find_plugin
 from seqrl_cli.store.directory import Record
+from seqrl_cli.store.files import plain, strict_json
 
 MAY_CHANGE = ("train.steps", "train.checkpoint_seconds", "train.tensorboard", "device")
 """The keys that can differ when a run is continued."""
 
+_LEAVE_WEIGHTS_ALONE = (*MAY_CHANGE, "name", "threads", "train.log_every", "validation.", "eval.")
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "gymnasium", "pandas", "sentencepiece")
 
 
@@ -30,14 +33,18 @@ def new_record(
     libraries = {
         name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
     }
-    values = dict(resolved.leaves())
+    values, hashes = dict(resolved.leaves()), hashes or data_hashes(resolved)
+    deciding = {
+        k: v for k, v in (values | hashes).items() if not k.startswith(_LEAVE_WEIGHTS_ALONE)
+    }
     return Record(
         trainer=given.trainer,
         automatic=[
             key for key, value in given.leaves() if value is None and values.get(key) is not None
         ],
         higher_is_better=find_plugin(given.trainer).higher_is_better,
-        data_hashes=hashes or data_hashes(resolved),
+        fingerprint=hashlib.sha256(strict_json(deciding).encode()).hexdigest()[:16],
+        data_hashes=hashes,
         import_hashes=import_hashes,
         versions={"seqrl": __version__, "python": platform.python_version(), **libraries},
         command=sys.argv,
@@ -60,6 +67,16 @@ def hash_of(key: str, paths: list[Path]) -> str:
         if not path.is_file():
             raise InputError(f"{key}: there is no file {path}; if it has moved, give {key}=PATH")
     return " ".join(map(file_hash, paths))
+
+
+def edits(stored: Settings, record: Record) -> list[str]:
+    """Where config.yaml no longer says what the run was trained with."""
+    free = {*MAY_CHANGE, *data_files(stored)}
+    return [
+        f"{key} was {_shown(record.settings[key])}, and is now {_shown(value)}"
+        for key, value in stored.leaves()
+        if key in record.settings and key not in free and plain(value) != record.settings[key]
+    ]
 
 
 def differences(

@@ -11,7 +11,7 @@ from seqrl_cli.contract import Evaluation, InputError, Metrics, Model
 from seqrl_cli.numerics.machine import limited_threads
 from seqrl_cli.runner.imports import Imports, load_imports
 from seqrl_cli.runner.plugins import build_model, load_settings
-from seqrl_cli.runner.provenance import data_files, hash_of
+from seqrl_cli.runner.provenance import data_files, edits, hash_of
 from seqrl_cli.store.directory import Checkpoint, Record, RunDirectory
 
 if TYPE_CHECKING:
@@ -42,7 +42,19 @@ class Run:
     @cached_property
     def config(self) -> Settings:
         """The resolved settings."""
-        return self.settings_with(())
+        path = self.directory.config
+        if not path.is_file():
+            raise InputError(f"{path} is missing; restore it from a copy")
+        try:
+            settings = load_settings(path)
+        except InputError as error:
+            raise InputError(f"cannot open the run {self.path}: {error}") from None
+        if found := edits(settings, self.directory.record()):
+            raise InputError(
+                f"{path} has changed since the run began: {'; '.join(found[:3])}. "
+                "Undo that, or restore it from a copy"
+            )
+        return settings
 
     @property
     def record(self) -> Record:
@@ -102,20 +114,14 @@ class Run:
                 raise InputError(
                     f"{key} cannot change after training; only {', '.join(_USE_KEYS)} can"
                 )
-        settings = self.settings_with(overrides) if overrides else self.config
+        settings = self.settings_with(overrides)
         state = self.directory.model_state(checkpoint)
-        try:
+        with self.directory.unpacking(checkpoint):
             return build_model(settings, state), settings.threads or 1
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise InputError(
-                f"{self.directory.checkpoint(checkpoint)} does not match config.yaml ({error!r}); "
-                "restore the run from a copy"
-            ) from error
 
     def settings_with(self, overrides: Overrides) -> Settings:
-        if not self.directory.config.is_file():
-            raise InputError(f"{self.directory.config} is missing; restore it from a copy")
-        return load_settings(self.directory.config, overrides)
+        stored = self.config
+        return load_settings(self.directory.config, overrides) if overrides else stored
 
     def _require_same_data(self, overrides: Overrides) -> None:
         """A changed file would be split anew, and score the model on rows that it has seen."""

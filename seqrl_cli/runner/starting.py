@@ -117,12 +117,20 @@ def _settings_to_continue(
     budget = wanted.train.steps or 0
     if budget < max(record.step, 1):
         del changes["train.steps"]
-    complete = record.status == "finished" and directory.checkpoint("best").is_file()
-    if complete and (record.stopped_by or budget <= record.step):
+    is_over = record.status == "finished" and (record.stopped_by or budget <= record.step)
+    if is_over and _has_best_model(directory):
         reason = f": {record.stopped_by} ended it" if record.stopped_by else ""
         log.info("%s is finished already, at step %s%s", directory.path, f"{record.step:,}", reason)
         return None
     return stored.replace(changes)
+
+
+def _has_best_model(directory: RunDirectory) -> bool:
+    """If not, continuing writes it again, from the copy in the last checkpoint."""
+    with suppress(InputError):
+        directory.model_state("best")
+        return True
+    return False
 
 
 def _train(

@@ -27,8 +27,7 @@ def read_state(path: Path, only: str | None = None) -> State:
     try:
         with safe_open(path, framework="numpy") as file:
             state = json.loads(file.metadata()["state"])
-            if only:
-                state = {key: value for key, value in state.items() if key == only}
+            state = {k: v for k, v in state.items() if not only or k in (only, "fingerprint")}
             for holder, key, name in list(_array_places(state)):
                 holder[key] = file.get_tensor(name)
             return state
@@ -40,7 +39,7 @@ def read_state(path: Path, only: str | None = None) -> State:
         AttributeError,
         RecursionError,
     ) as error:
-        raise InputError(f"{path} is damaged ({error}); restore it from a copy") from None
+        raise InputError(f"{path} is damaged ({error})") from None
 
 
 def _take_arrays(value: Any, path: str, arrays: dict[str, Any]) -> Any:

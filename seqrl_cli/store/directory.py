@@ -5,19 +5,21 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from seqrl_cli.contract import InputError, Metrics, State
+from seqrl_cli.contract import InputError, Metrics, State, log
 from seqrl_cli.store.lock import LOCK, WriterLock
 
 FORMAT = 1
 Status = Literal["running", "finished", "interrupted", "failed"]
 Checkpoint = Literal["best", "last"]
+_NUMBERS = {int, float, bool, type(None)}
 
 
 class Record(BaseModel):
@@ -46,6 +48,8 @@ class Record(BaseModel):
     """config.yaml by dotted key, so that comparing thousands of runs parses no YAML."""
     automatic: list[str] = []
     """The keys of config.yaml that seqrl worked out, rather than the user."""
+    fingerprint: str = ""
+    """A hash of what decides the weights. The checkpoints carry it too."""
     data_hashes: dict[str, str] = {}
     import_hashes: dict[str, str] = {}
     versions: dict[str, str] = {}
@@ -131,22 +135,42 @@ class RunDirectory:
     def parse_row(self, line: bytes, number: int) -> dict[str, Any]:
         try:
             row = json.loads(line)
-            if isinstance(row["step"], int):
+            if 0 <= row["step"] < 2**63 and _NUMBERS.issuperset(map(type, row.values())):
                 return row
         except (ValueError, TypeError, KeyError, RecursionError):
             pass
         raise InputError(f"{self.metrics_file}, line {number} is damaged; delete that line")
 
-    def model_state(self, which: Checkpoint) -> State:
+    def state(self, which: Checkpoint, only: str | None = None) -> State:
+        """A checkpoint's content, or just its entry `only`."""
         from seqrl_cli.store.checkpoints import read_state
 
         path = self.checkpoint(which)
-        state = read_state(path, only="model") if path.is_file() else {}
+        try:
+            state = read_state(path, only)
+            if state.pop("fingerprint", "") not in ("", self.record().fingerprint):
+                raise InputError(f"{path} belongs to another run")
+        except InputError as error:
+            repair = "`seqrl resume` rebuilds it" if which == "best" else "restore it from a copy"
+            raise InputError(f"{error}; {repair}") from None
+        return state
+
+    def model_state(self, which: Checkpoint) -> State:
+        state = self.state(which, only="model") if self.checkpoint(which).is_file() else {}
         if "model" not in state:
-            raise InputError(
-                f"{self.path} has no {which} model yet; `seqrl resume` continues the run"
-            )
+            raise InputError(f"{self.path} has no {which} model; `seqrl resume` continues the run")
         return state["model"]
+
+    @contextmanager
+    def unpacking(self, which: Checkpoint) -> Iterator[None]:
+        """For the code that takes a checkpoint's content on trust."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"{self.checkpoint(which)} does not match config.yaml ({error!r}); "
+                "restore the run from a copy"
+            ) from error
 
     def refuse_links(self) -> None:
         """Writing through a link in someone else's run could change a file outside it."""
@@ -172,6 +196,17 @@ def new_directory(parent: Path, label: str) -> RunDirectory:
 
 def safe_name(label: str) -> str:
     return re.sub(r"[^\w.]+", "-", label).strip("-.")[:50] or "run"
+
+
+def readable_records(directories: Iterable[RunDirectory]) -> dict[RunDirectory, Record]:
+    """One damaged run must not stand in the way of the others."""
+    records = {}
+    for directory in directories:
+        try:
+            records[directory] = directory.live_record()
+        except (InputError, OSError) as error:
+            log.warning("%s", error)
+    return records
 
 
 def find_runs(root: Path) -> Iterator[RunDirectory]:

@@ -13,17 +13,19 @@ SCRATCH = ".partial"
 
 
 def strict_json(value: Any, indent: int | None = None) -> str:
-    """JSON has no NaN or infinity, so they become null."""
-    return json.dumps(_finite(value), indent=indent, allow_nan=False)
+    return json.dumps(plain(value), indent=indent, allow_nan=False)
 
 
-def _finite(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The value as JSON holds it. JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
+        return [plain(item) for item in value]
     if hasattr(value, "tolist"):
-        return _finite(value.tolist())
+        return plain(value.tolist())
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

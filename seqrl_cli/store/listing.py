@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from seqrl_cli.contract import InputError, log
-from seqrl_cli.store.directory import RunDirectory, find_runs
+from seqrl_cli.contract import InputError
+from seqrl_cli.store.directory import RunDirectory, find_runs, readable_records
 
 
 def list_runs(folder: Path | None) -> list[dict[str, Any]]:
@@ -14,10 +14,7 @@ def list_runs(folder: Path | None) -> list[dict[str, Any]]:
 
 
 def _summary(directory: RunDirectory) -> dict[str, Any]:
-    summary = {"run": str(directory.path), "trainer": "?", "status": "unreadable", "step": 0}
-    try:
-        record = directory.live_record()
-    except (InputError, OSError) as error:
-        log.warning("%s", error)
-        return summary | {"scores": {}}
-    return summary | record.model_dump(include={"trainer", "status", "step", "scores"})
+    summary = {"trainer": "?", "status": "unreadable", "step": 0, "scores": {}}
+    if record := readable_records([directory]).get(directory):
+        summary = record.model_dump(include=set(summary))
+    return {"run": str(directory.path), **summary}

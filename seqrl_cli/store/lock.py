@@ -93,7 +93,8 @@ class WriterLock:
 
     def _read(self) -> str:
         with suppress(OSError):
-            return self.heartbeat.read_text("utf-8", "replace")
+            if self.heartbeat.is_file():  # Reading a pipe or a device might never end.
+                return self.heartbeat.read_text("utf-8", "replace")
         return ""
 
     def _owner(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.store.directory import RunDirectory
+from seqrl_cli.store.directory import RunDirectory, readable_records
 
 LOCK = ".sweep"
 
@@ -27,13 +27,19 @@ class SweepDirectory:
             if self.path.is_dir()
             else []
         )
-        numbers = {run: run.record().trial for run in map(RunDirectory, folders) if run.is_run()}
-        return dict(sorted((number, run) for run, number in numbers.items() if number is not None))
+        records = readable_records(filter(RunDirectory.is_run, map(RunDirectory, sorted(folders))))
+        trials: dict[int, RunDirectory] = {}
+        for run, record in records.items():
+            if record.trial is not None and trials.setdefault(record.trial, run) != run:
+                raise InputError(
+                    f"{run.path} and {trials[record.trial].path} are both trial {record.trial}; "
+                    "move one of them out of the sweep"
+                )
+        return dict(sorted(trials.items()))
 
     def require_sweep_or_vacant(self) -> None:
-        if not (
-            RunDirectory(self.path).is_vacant() or (self.path / LOCK).exists() or self.trials()
-        ):
+        is_marked = (self.path / LOCK).exists()
+        if not (is_marked or RunDirectory(self.path).is_vacant() or self.trials()):
             raise InputError(
                 f"{self.path} is not a sweep, and not an empty folder; choose another --out"
             )

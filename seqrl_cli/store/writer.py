@@ -1,6 +1,5 @@
 """Writing to a run directory, in an order that survives a kill at any moment."""
 
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -11,9 +10,9 @@ from typing import Any
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.config.writing import to_yaml
 from seqrl_cli.contract import InputError, Metrics, State
-from seqrl_cli.store.checkpoints import read_state, write_state
+from seqrl_cli.store.checkpoints import write_state
 from seqrl_cli.store.directory import Checkpoint, Record, RunDirectory, safe_name
-from seqrl_cli.store.files import replacing, strict_json
+from seqrl_cli.store.files import plain, replacing, strict_json
 from seqrl_cli.store.lock import WriterLock
 
 
@@ -31,10 +30,12 @@ class RunWriter:
         self.directory = directory
         self.lock = lock
         self.mirror: Any = None
+        self.fingerprint = ""
 
     def describe(self, settings: Settings, record: Record) -> None:
         """Write config.yaml and run.json. A directory counts as a run only once it has both."""
-        record.settings = json.loads(json.dumps(dict(settings.leaves()), default=str))
+        record.settings = plain(dict(settings.leaves()))
+        self.fingerprint = record.fingerprint
         if self.directory.is_run():  # First say that it is unfinished, then raise its budget.
             self.write_record(record)
         self._write(self.directory.config, to_yaml(settings).encode())
@@ -66,13 +67,13 @@ class RunWriter:
         target.parent.mkdir(exist_ok=True)
         self.directory.plots.mkdir(exist_ok=True)
         with replacing(target, self.directory.path) as partial:
-            write_state(state, partial)
+            write_state(state | {"fingerprint": self.fingerprint}, partial)
             self.lock.confirm()
 
     def last_checkpoint(self, record: Record) -> State | None:
         path = self.directory.checkpoint("last")
         if path.is_file():
-            return read_state(path)
+            return self.directory.state("last")
         if record.step > 0:
             raise InputError(
                 f"{path} is missing, so the run cannot continue; restore it from a copy, or "

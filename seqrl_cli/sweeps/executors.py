@@ -1,6 +1,7 @@
 """Where trials run: a pool of local processes, or a Dask cluster. Each gives a way to submit one."""
 
 import multiprocessing
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ def local_pool(jobs: int, go_on: Path, imports: list[str]) -> Iterator[Submit]:
     """Unlike the standard library's pool, Pebble's outlives a worker that is killed."""
     from pebble import ProcessPool
 
+    # A new Python would import from the current folder first, which may be someone else's run.
+    os.environ["PYTHONSAFEPATH"] = "1"
     pool = ProcessPool(
         jobs, initializer=worker.start_local, context=multiprocessing.get_context("spawn")
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.store.directory import Record, RunDirectory, find_runs
+from seqrl_cli.store.directory import Record, RunDirectory, find_runs, readable_records
 
 INCIDENTAL = {
     "seed",
@@ -52,7 +52,8 @@ def runs_in(paths: Iterable[Path]) -> list[RunDirectory]:
 
 
 def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
-    records = {directory: directory.live_record() for directory in directories}
+    if not (records := readable_records(directories)):
+        raise InputError("there is no run that can be read")
     members: dict[str, dict[RunDirectory, Record]] = {}
     for directory, record in sorted(records.items(), key=lambda item: item[1].trial or 0):
         members.setdefault(json.dumps(_identity(record), sort_keys=True), {})[directory] = record

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from seqrl_cli.contract import InputError, SeqrlError, log
+from seqrl_cli.contract import InputError, Metrics, log
 from seqrl_cli.plots.curves import Curves, learning_curves
 from seqrl_cli.plots.settings import score_against
 from seqrl_cli.plots.style import save
@@ -24,17 +24,25 @@ def plot(paths: Sequence[Path], file_format: str, out: Path | None) -> list[Path
         home = RunDirectory(paths[0] if len(paths) == 1 else Path())
         if len(paths) == 1:
             home.refuse_links()
-        out = home.plots
+        if (out := home.plots).is_symlink():
+            raise InputError(f"{out} is a link; choose a folder with --out")
     figures = _figures(groups)
     out.mkdir(parents=True, exist_ok=True)
     if file_format == "html":
         from seqrl_cli.plots.report import write_report
 
         title = ", ".join(path.absolute().name for path in paths[:5])
-        return [write_report(out / "report.html", title, groups_shown(groups), figures)]
+        return [write_report(_vacated(out / "report.html"), title, groups_shown(groups), figures)]
     return [
-        save(figure, out / f"{safe_name(name)}.{file_format}") for name, figure in figures.items()
+        save(figure, _vacated(out / f"{safe_name(name)}.{file_format}"))
+        for name, figure in figures.items()
     ]
+
+
+def _vacated(path: Path) -> Path:
+    """Replace a link, rather than write through it."""
+    path.unlink(missing_ok=True)
+    return path
 
 
 def as_text(paths: Sequence[Path], width: int) -> list[str]:
@@ -49,11 +57,19 @@ def curves_of(groups: list[Group]) -> list[Curves]:
     return [
         Curves(
             group.label,
-            [run.metrics() for run in group.runs],
+            [_rows(run) for run in group.runs],
             next(iter(group.runs.values())).baselines,
         )
         for group in groups[:MAX_CURVES]
     ]
+
+
+def _rows(run: RunDirectory) -> list[Metrics]:
+    try:
+        return run.metrics()
+    except InputError as error:
+        log.warning("%s", error)
+        return []
 
 
 def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
@@ -73,7 +89,7 @@ def _figures(groups: list[Group]) -> dict[str, Figure]:
     if len(groups) == len(groups[0].runs) == 1:
         try:
             return figures | Run(next(iter(groups[0].runs)).path).figures()
-        except SeqrlError as error:
+        except Exception as error:
             if not figures:
                 raise
             log.warning("drew the learning curves only: %s", error)

@@ -36,7 +36,7 @@ def run_trials(
         return
     imports = [os.path.abspath(name) if name.endswith(".py") else name for name in imports]  # noqa: PTH100
     with sweep.go_on_file() as go_on, stop_on_signals() as signalled:
-        threads = max(record.settings["threads"] for record in waiting.values())
+        threads = max(_count(record, "threads") for record in waiting.values())
         executor = (
             dask_cluster(scheduler, go_on, imports)
             if scheduler
@@ -50,6 +50,12 @@ def run_trials(
                 lambda failures: signalled() or (fail_fast and failures > 0),
                 report,
             )
+
+
+def _count(record: Record, key: str) -> int:
+    """A damaged value is for that trial's worker to report, so that the others still run."""
+    value = record.settings.get(key)
+    return value if isinstance(value, int) and value > 0 else 1
 
 
 def _jobs(wanted: int | None, threads: int, trials: int) -> int:
@@ -70,7 +76,7 @@ def _watch(
     should_stop: Callable[[int], bool],
     report: Report,
 ) -> None:
-    budgets = {directory: record.settings["train.steps"] for directory, record in waiting.items()}
+    budgets = {directory: _count(record, "train.steps") for directory, record in waiting.items()}
     queue, total, done, ended, failures = iter(waiting), sum(budgets.values()), 0, 0, 0
     running: dict[Future[str | None], RunDirectory] = {}
     while True:

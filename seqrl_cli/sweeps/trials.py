@@ -82,7 +82,7 @@ def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[s
             numbers[name], following = following, following + 1
             with claim(sweep.trial(name)) as writer:
                 writer.describe(fresh[name], record)
-    return dict(sorted((numbers[name], sweep.trial(name)) for name in by_name))
+    return dict(sorted((numbers[name], sweep.trial(name)) for name in by_name if name in numbers))
 
 
 def _data_hashes(settings: Settings, known: dict[tuple[Path, ...], str]) -> dict[str, str]:
