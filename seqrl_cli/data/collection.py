@@ -53,19 +53,10 @@ class Collection:
         return {"calendar": asdict(self.calendar)} | {key: getattr(self, key) for key in DESCRIBED}
 
     @classmethod
-    def from_description(
-        cls,
-        description: dict[str, Any],
-        ids: list[str],
-        offsets: np.ndarray,
-        values: np.ndarray,
-        known: np.ndarray = DERIVED,
-        lengths: np.ndarray = DERIVED,
-        starts: np.ndarray = DERIVED,
-    ) -> "Collection":
-        calendar = Calendar(**description["calendar"])
-        names = {key: description[key] for key in DESCRIBED}
-        return cls(list(ids), offsets, values, known, lengths, starts, calendar, **names)
+    def from_description(cls, description: dict[str, Any], **series: Any) -> "Collection":
+        """`series` has the ids and the arrays."""
+        series["calendar"] = Calendar(**description["calendar"])
+        return cls(**description | series)
 
     def labels(self, series: np.ndarray, positions: np.ndarray) -> dict[str, Any]:
         """The id and time columns of output rows, under the user's own names."""

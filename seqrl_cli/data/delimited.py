@@ -133,7 +133,8 @@ def _read_tidy(
 ) -> Cells | None:
     """Read the file if each line between the header and the footer is a full row, or empty."""
     chosen = request.select(header.cells, f"{name}, line {header.line}")
-    if _has_padded_quotes(text, separator) or re.search("[\r\n]", "".join(header.cells)):
+    has_lone_returns = b"\r" in text and text.count(b"\r") != text.count(b"\r\n")
+    if has_lone_returns or _has_padded_quotes(text, separator) or "\n" in "".join(header.cells):
         return None
     try:
         end, last = _last_rows(text, separator, header, name)

@@ -256,6 +256,10 @@ def test_empty_rows_and_a_footer_keep_the_fast_path(monkeypatch, end):
     assert table.lines.tolist() == [3, 6, 7]
 
 
+def test_lone_carriage_returns_count_as_lines():
+    assert read("x,y\r\r\n1,2\r\r\n\r\r\n3,4\r\r\n").lines.tolist() == [3, 7]
+
+
 @pytest.mark.parametrize(
     "values",
     [
