@@ -12,16 +12,16 @@ from seqrl_cli.trainers.forecast.windows import Array
 
 def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) -> State:
     errors = np.ma.masked_invalid((truth - outputs[..., 0]) / np.where(scales > 0, scales, np.nan))
-    no_offsets = np.zeros((*truth.shape[1:], len(levels)))
+    band = {"levels": levels, "stretch": 1.0, "offsets": np.zeros((*truth.shape[1:], len(levels)))}
     if not errors.count():
-        return {"stretch": 1.0, "offsets": no_offsets}
+        return band
     if outputs.shape[-1] > 1:
-        return {"stretch": _stretch(outputs, truth, levels), "offsets": no_offsets}
+        return band | {"stretch": _stretch(outputs, truth, levels)}
     # Errors grow with the horizon. A rising curve through their sizes is steadier than each step's.
     sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())
     spread = (np.maximum.accumulate(sizes) + np.minimum.accumulate(sizes[::-1])[::-1]) / 2 + 1e-300
     quantiles = np.quantile((errors / spread).compressed(), levels)
-    return {"stretch": 0.0, "offsets": spread[..., None] * quantiles}
+    return band | {"offsets": spread[..., None] * quantiles}
 
 
 def _stretch(outputs: Array, truth: Array, levels: list[float]) -> float:
@@ -38,9 +38,11 @@ def _stretch(outputs: Array, truth: Array, levels: list[float]) -> float:
 
 
 def with_band(outputs: Array, scales: Array, floors: Array, band: State) -> tuple[Array, Array]:
-    """The point forecasts, and their quantiles along a last axis."""
+    """The point forecasts, and their quantiles along a last axis. A band always holds its forecast."""
     point = outputs[..., :1]
-    quantiles = point + scales[..., None] * band["offsets"]
+    offsets = scales[..., None] * band["offsets"]
     if outputs.shape[-1] > 1:
-        quantiles += band["stretch"] * (outputs[..., 1:] - point)
-    return np.maximum(point[..., 0], floors), np.maximum(np.sort(quantiles), floors[..., None])
+        offsets += band["stretch"] * (outputs[..., 1:] - point)
+    levels, offsets = np.array(band["levels"]), np.sort(offsets)
+    offsets = offsets.clip(np.where(levels > 0.5, 0, -np.inf), np.where(levels < 0.5, 0, np.inf))
+    return np.maximum(point[..., 0], floors), np.maximum(point + offsets, floors[..., None])

@@ -109,7 +109,10 @@ def test_awkward_series_get_finite_ordered_forecasts(train, model):
     )
     forecast = run.predict().set_index("id")
     assert set(forecast.index) == set(series)
-    assert np.isfinite(forecast).all(axis=None) and (forecast["y_q0.1"] <= forecast["y_q0.9"]).all()
+    assert (
+        np.isfinite(forecast).all(axis=None)
+        and forecast.y.between(forecast["y_q0.1"], forecast["y_q0.9"]).all()
+    )
     assert "undefined for 4 flat" in " ".join(run.record.notes)
     assert np.isfinite(run.record.scores["mase"])
     if run.config.model.scale == "window":
