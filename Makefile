@@ -8,10 +8,10 @@ demo: install
 	$(BIN)/seqrl eval runs/demo
 	$(BIN)/seqrl plot runs/demo
 
-test: install
+test: .venv/installed-checks
 	$(BIN)/python -m pytest -q -n 2 --dist loadscope
 
-lint: install
+lint: .venv/installed-checks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -21,6 +21,10 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[test,lint]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
 	$(BIN)/python -m compileall -q seqrl_cli
+	$(BIN)/python -c "open('$@', 'w')"
+
+.venv/installed-checks: .venv/installed
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[test,lint]"
 	$(BIN)/python -c "open('$@', 'w')"

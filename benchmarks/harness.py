@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import venv
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,22 +37,26 @@ class Timing:
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
+# A process inherits its parent's peak memory, so a small one starts it and takes the measurements.
+LAUNCHER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+process = subprocess.Popen(sys.argv[1:])
+_, status, usage = os.wait4(process.pid, 0) if hasattr(os, "wait4") else (0, process.wait(), None)
+megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3) if usage else "nan"
+print("\\n", time.perf_counter() - began, megabytes, end="")
+sys.exit(bool(status))
+"""
+
+
 def timed(*command: object, **environment: str) -> Timing:
-    with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, env=os.environ | environment
-        )
-        if hasattr(os, "wait4"):
-            _, status, usage = os.wait4(process.pid, 0)
-            megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        else:
-            status, megabytes = process.wait(), float("nan")
-        seconds = time.perf_counter() - began
-        if status:
-            sys.exit(f"failed: {command}")
-        output.seek(0)
-        return Timing(seconds, megabytes, output.read())
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    with tempfile.TemporaryFile("w+") as file:
+        subprocess.run(launch, stdout=file, env=os.environ | environment, check=True)
+        file.seek(0)
+        output, _, figures = file.read().rpartition("\n")
+    seconds, megabytes = map(float, figures.split())
+    return Timing(seconds, megabytes, output)
 
 
 def seqrl(*words: object, **environment: str) -> Timing:

@@ -1,6 +1,7 @@
 """The `seqrl` command."""
 
 import gc
+import io
 import os
 import sys
 
@@ -10,6 +11,10 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # Idle BLAS threads spin. A run that wants more of them starts them through `threads`.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # So do torch's, which makes runs several times slower on a machine that has other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal or pipe has every letter.
+        sys.stdout.reconfigure(errors="backslashreplace")
     from seqrl_cli.commands import app
 
     try:

@@ -61,5 +61,23 @@ def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
         seqrl sweep g.yaml seed=0..1 train.lr=0.01,0.1 --out s && seqrl plot s
         python -m pytest -q test_guess.py"""
     output = shell(script, PYTHONPATH=str(here / "site"))
-    assert "score-by-train.lr.png" in output and "10 passed" in output
+    assert "score-by-train.lr.png" in output and "11 passed" in output
     assert seqrl_cli.load("run").record.step == 1500
+
+
+@pytest.mark.parametrize("page", ["tutorial", "fit", "forecast", "seq2seq", "fitted-q", "dqn"])
+def test_a_pages_commands_work(here, page):
+    shell("".join(blocks(f"docs/{page}.md", "sh")))
+    assert {run.split()[2] for run in shell("seqrl ls").splitlines()[1:]} == {"finished"}
+
+
+def test_the_readme_and_the_python_example(here):
+    shell(blocks("README.md", "sh")[1])
+    (here / "example.py").write_text(blocks("docs/runs.md", "python")[0])
+    assert "return_mean" in shell("python example.py")
+
+
+def test_the_settings_reference_is_current():
+    assert shell(f"python '{ROOT}/docs/write_settings.py'") == (
+        ROOT / "docs/settings.md"
+    ).read_text("utf-8")

@@ -31,7 +31,7 @@ def _cleaned(lines: list[str]) -> list[str]:
 def read_pairs(files: Path | list[Path], encoding: str | None = None) -> list[Pair]:
     """From one file of source<TAB>target lines, or from two aligned files."""
     if isinstance(files, list):
-        (sources, name), (targets, other) = (read_lines(file, encoding) for file in files)
+        (sources, name), (targets, other) = (_aligned_lines(file, encoding) for file in files)
         if len(sources) != len(targets):
             raise InputError(
                 f"{name} has {len(sources):,} lines, and {other} has {len(targets):,}; "
@@ -39,7 +39,7 @@ def read_pairs(files: Path | list[Path], encoding: str | None = None) -> list[Pa
             )
         rows: Iterable[Any] = zip(sources, targets, strict=True)
     else:
-        lines, name = read_lines(files, encoding)
+        lines, name = _aligned_lines(files, encoding)
         rows = (_columns(line, name, number) for number, line in enumerate(lines, 1))
     trimmed = [(source.strip(), target.strip()) for source, target in rows]
     if lopsided := [
@@ -51,6 +51,13 @@ def read_pairs(files: Path | list[Path], encoding: str | None = None) -> list[Pa
     if not (pairs := list(filter(all, trimmed))):
         raise InputError(f"{name} has no pair with text on both sides")
     return pairs
+
+
+def _aligned_lines(file: Path, encoding: str | None) -> tuple[list[str], str]:
+    lines, name = read_lines(file, encoding)
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise InputError(f"{name} ends its lines with CR alone; save it with LF or CRLF")
+    return lines, name
 
 
 def _columns(line: str, name: str, number: int) -> list[str]:

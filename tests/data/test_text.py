@@ -42,3 +42,8 @@ def test_composed_and_decomposed_accents_are_the_same(file):
 def test_a_line_with_no_tab_is_named(file):
     with pytest.raises(InputError, match="line 2: there is no tab"):
         read_pairs(file("a\tb\nc,d\n"))
+
+
+def test_a_file_of_cr_endings_is_not_taken_for_one_pair(file):
+    with pytest.raises(InputError, match="CR alone"):
+        read_pairs(file("a\tA\rb\tB\r"))
