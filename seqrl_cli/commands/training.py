@@ -18,8 +18,7 @@ def train(
     config: Config,
     overrides: Overrides = None,
     out: Annotated[
-        Path | None,
-        Option(help="The run directory; safe to repeat. Default: a new one in ./runs."),
+        Path | None, Option(help="The run directory; safe to repeat. Default: a new one in ./runs.")
     ] = None,
     imports: Imports = None,
     json: Json = False,

@@ -10,6 +10,8 @@ Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 CountOrZero = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+NonNegative = Annotated[float, Field(ge=0, le=1e100)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Widths = Annotated[list[Count], Field(max_length=100)]
 
@@ -59,6 +61,11 @@ class TrainSettings(Section):
         "Longest wait between checkpoints, unless writing them would take over 5% of the time.",
     )
     tensorboard: bool = setting(False, "Mirror the metrics in a TensorBoard log, inside the run.")
+
+
+class GradientSettings(TrainSettings):
+    optimizer: Literal["adam", "sgd"] = setting("adam", "The update rule of gradient descent.")
+    clip: Positive | None = setting(1.0, "The longest gradient norm allowed. null: no clipping.")
 
 
 class ValidationSettings(Section):

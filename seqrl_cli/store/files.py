@@ -4,8 +4,9 @@ import json
 import math
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,16 @@ def replacing(target: Path, run: Path) -> Iterator[Path]:
         partial.chmod(mode)  # safetensors writes files that only their owner can read.
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(target)
+        _move(partial, target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Windows refuses to replace a file while a reader, such as `seqrl ls`, has it open."""
+    for _ in range(100 if os.name == "nt" else 0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.1)
+    source.replace(target)

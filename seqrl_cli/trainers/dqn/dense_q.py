@@ -55,7 +55,7 @@ class DenseQ:
         self.target.weights += tau * self.online.weights
 
     def _inputs(self, observations: Floats) -> Floats:
-        scaled = standardise(self.moments, observations)
+        scaled = standardise(self.moments, observations) if self.standardises else observations
         if self.has_categories:
             return _with_one_hot(scaled, observations, self.categories, self.low, self.width)
         return scaled

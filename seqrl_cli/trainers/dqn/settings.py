@@ -6,10 +6,10 @@ from seqrl_cli.config.settings import (
     Count,
     CountOrZero,
     Fraction,
+    GradientSettings,
     Positive,
     Section,
     Settings,
-    TrainSettings,
     Widths,
     section,
     setting,
@@ -38,7 +38,7 @@ class DqnNetwork(Section):
     standardise: bool = setting(True, "Scale observations by their running mean and deviation.")
 
 
-class DqnTraining(TrainSettings):
+class DqnTraining(GradientSettings):
     steps: Count = setting(100_000, "The budget, in environment steps. `resume` can raise it.")
     warmup: CountOrZero = setting(1000, "Steps of random play before learning starts.")
     update_every: Count | None = setting(
@@ -72,7 +72,6 @@ class DqnTraining(TrainSettings):
         1.0, "How far the target moves at each update. 1 is a copy; less is a soft update."
     )
     loss: Literal["squared", "huber"] = setting("huber", "The penalty on the Bellman error.")
-    optimizer: Literal["adam", "sgd"] = setting("adam", "The update rule.")
     lr: Positive | None = setting(
         None, "The learning rate at the start. Default: 2e-3; less for images."
     )

@@ -6,11 +6,12 @@ from pydantic import Field, model_validator
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.config.settings import (
     Count,
+    GradientSettings,
+    NonNegative,
     Positive,
     Section,
     Seed,
     Settings,
-    TrainSettings,
     section,
     setting,
 )
@@ -31,9 +32,7 @@ class FitData(TableSettings):
         None, "[low, high] for each input of the function. Default: its usual one."
     )
     size: Count = setting(200, "How many samples of the function to draw.")
-    noise: Annotated[float, Field(ge=0, le=1e50)] = setting(
-        0.0, "The deviation of noise added to them."
-    )
+    noise: NonNegative = setting(0.0, "The deviation of noise added to them.")
     holdout: Annotated[float, Field(ge=0)] | None = setting(
         None,
         "Rows kept for the test: a share below 1, or a count. Default: none for a linear fit, "
@@ -50,17 +49,15 @@ class FitData(TableSettings):
         return self
 
 
-class FitTraining(TrainSettings):
+class FitTraining(GradientSettings):
     steps: Count | None = setting(
         None, "Gradient steps of an mlp (default 10,000). A linear fit is 1."
     )
     batch_size: Count = setting(128, "Rows in each gradient step.")
-    optimizer: Literal["adam", "sgd"] = setting("adam", "The update rule.")
     lr: Positive = setting(0.01, "The highest learning rate.")
     lr_steps: Count | None = setting(
         None, "Steps over which the rate rises and falls. Default: the budget."
     )
-    clip: Positive | None = setting(1.0, "The longest gradient norm allowed. null: no clipping.")
 
 
 class FitEval(Section):

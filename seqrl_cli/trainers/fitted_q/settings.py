@@ -7,9 +7,9 @@ from seqrl_cli.approximators.settings import Architecture, BasisKind
 from seqrl_cli.config.settings import (
     Count,
     Fraction,
+    GradientSettings,
     Positive,
     Settings,
-    TrainSettings,
     section,
     setting,
 )
@@ -30,7 +30,7 @@ class ValueArchitecture(Architecture):
     )
 
 
-class FittedQTraining(TrainSettings):
+class FittedQTraining(GradientSettings):
     method: Literal["fqi", "lspi", "lstd"] = setting(
         "fqi", "Fitted Q-iteration, policy iteration, or evaluation alone."
     )
@@ -53,9 +53,7 @@ class FittedQTraining(TrainSettings):
     tolerance: Positive = setting(1e-6, "The relative change in values that counts as converged.")
     updates: Count = setting(200, "An mlp's gradient steps in each iteration.")
     batch_size: Count = setting(128, "Transitions in each of those.")
-    optimizer: Literal["adam", "sgd"] = setting("adam", "Their update rule.")
     lr: Positive = setting(1e-3, "Their learning rate.")
-    clip: Positive | None = setting(1.0, "Their longest gradient norm. null: no clipping.")
 
 
 class FittedQSettings(Settings):

@@ -6,11 +6,13 @@ from pydantic import AfterValidator, Field, model_validator
 from seqrl_cli.config.settings import (
     Count,
     CountOrZero,
+    GradientSettings,
+    NonNegative,
     Positive,
     Section,
     Seed,
     Settings,
-    TrainSettings,
+    Share,
     ValidationSettings,
     Widths,
     section,
@@ -19,7 +21,6 @@ from seqrl_cli.config.settings import (
 from seqrl_cli.data.settings import SeriesSettings
 
 Span = Annotated[int, Field(ge=1, le=100_000)]
-Share = Annotated[float, Field(ge=0, lt=1)]
 Levels = Annotated[
     list[Annotated[float, Field(gt=0, lt=1)]],
     Field(min_length=2, max_length=99),
@@ -44,9 +45,7 @@ class ForecastData(SeriesSettings):
     frequency: Positive | list[Positive] | None = setting(
         None, "Cycles per unit of time, of the sine or of each of the sines."
     )
-    noise: Annotated[float, Field(ge=0, le=1e50)] = setting(
-        0.0, "The deviation of noise added to them."
-    )
+    noise: NonNegative = setting(0.0, "The deviation of noise added to them.")
     seed: Seed = setting(0, "Seeds that noise.")
 
     @model_validator(mode="after")
@@ -99,7 +98,7 @@ class ForecastNetwork(Section):
         return self
 
 
-class ForecastTraining(TrainSettings):
+class ForecastTraining(GradientSettings):
     steps: Count | None = setting(
         None, "Gradient steps. Default: up to 1,500, fewer for little data."
     )
@@ -107,12 +106,10 @@ class ForecastTraining(TrainSettings):
     loss: Literal["absolute", "squared"] = setting(
         "absolute", "`absolute` forecasts the median, and `squared` the mean."
     )
-    optimizer: Literal["adam", "sgd"] = setting("adam", "The update rule.")
     lr: Positive = setting(8e-3, "The highest learning rate.")
     schedule: Literal["one-cycle", "constant"] = setting("one-cycle", "How the rate changes.")
     lr_steps: Count | None = setting(None, "The length of that cycle. Default: the budget.")
-    weight_decay: Annotated[float, Field(ge=0)] = setting(0.1, "Decoupled weight decay.")
-    clip: Positive | None = setting(1.0, "The longest gradient norm allowed. null: no clipping.")
+    weight_decay: NonNegative = setting(0.1, "Decoupled weight decay.")
     average: Share = setting(0.99, "The memory of the running average of the weights. 0: none.")
     refit_from: Count | None = setting(
         None,

@@ -5,11 +5,13 @@ from pydantic import Field, model_validator
 
 from seqrl_cli.config.settings import (
     Count,
+    GradientSettings,
+    NonNegative,
     Positive,
     Section,
     Seed,
     Settings,
-    TrainSettings,
+    Share,
     ValidationSettings,
     Widths,
     section,
@@ -19,7 +21,6 @@ from seqrl_cli.config.settings import (
 MAX_TOKENS = 1000
 Files = Path | Annotated[list[Path], Field(min_length=2, max_length=2)]
 Tokens = Literal["word", "char", "subword"]
-Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class PairData(Section):
@@ -96,12 +97,11 @@ class Seq2seqNetwork(Section):
         return self
 
 
-class Seq2seqTraining(TrainSettings):
+class Seq2seqTraining(GradientSettings):
     steps: Count | None = setting(
         None, "Gradient steps. Default: 10 epochs, or more for a small corpus."
     )
     batch_size: Count = setting(64, "Pairs in each step.")
-    optimizer: Literal["adam", "sgd"] = setting("adam", "The update rule.")
     lr: Positive | None = setting(
         None, "The highest learning rate. Default: 3e-3, or 1.5e-3 for a transformer."
     )
@@ -112,8 +112,7 @@ class Seq2seqTraining(TrainSettings):
     label_smoothing: Share = setting(
         0.1, "The share of each target's probability that is spread over all tokens."
     )
-    weight_decay: Annotated[float, Field(ge=0)] = setting(0.1, "Decoupled weight decay.")
-    clip: Positive | None = setting(1.0, "The longest gradient norm allowed. null: no clipping.")
+    weight_decay: NonNegative = setting(0.1, "Decoupled weight decay.")
     average: Share = setting(0.995, "The memory of the running average of the weights. 0: none.")
 
 
