@@ -43,9 +43,7 @@ PEERS = (
 def peer(library: str, env: str, steps: int, settings: dict, episodes: int) -> Timing:
     python = peer_python(*PEERS)
     job = {"env": env, "steps": steps, "settings": settings, "episodes": episodes}
-    return timed(
-        python, HERE / "peers/sb3_dqn.py", library, json.dumps(job | {"seed": 0, "threads": 1})
-    )
+    return timed(python, HERE / "peers/sb3_dqn.py", library, json.dumps(job | {"seed": 0, "threads": 1}))
 
 
 def throughput(name: str) -> None:
@@ -68,9 +66,7 @@ def zoo_run(name: str, share: float) -> Timing:
 
 def task(name: str, share: float) -> None:
     """With a share below 1, the peer trains for that share of its steps, and its time is scaled up."""
-    seconds = statistics.median(
-        train(CONFIGS / f"{name}.yaml", f"seed={seed}").seconds for seed in range(3)
-    )
+    seconds = statistics.median(train(CONFIGS / f"{name}.yaml", f"seed={seed}").seconds for seed in range(3))
     theirs = zoo_run(name, share)
     whole = theirs.seconds + theirs.result["learning"] * (1 / share - 1)
     print(f"{name}: {seconds:.1f} s against {whole:.0f} s: {whole / seconds:.1f}x", flush=True)
@@ -85,14 +81,10 @@ def images() -> None:
 
     trainer, settings = build_trainer(load_settings(HERE / "atari.yaml"))
     with limited_threads(settings.threads):
-        rate = settings.train.steps / timeit.timeit(
-            lambda: trainer.advance(settings.train.steps), number=1
-        )
+        rate = settings.train.steps / timeit.timeit(lambda: trainer.advance(settings.train.steps), number=1)
     theirs = timed(peer_python(*PEERS), HERE / "peers/sb3_images.py", settings.train.steps).result
     print(f"images: {rate:.0f} steps/s against {theirs['rate']:.0f}: {rate / theirs['rate']:.1f}x")
-    print(
-        f"  buffer {trainer.replay.frames.nbytes / 1e9:.2f} GB against {theirs['buffer'] / 1e9:.2f} GB"
-    )
+    print(f"  buffer {trainer.replay.frames.nbytes / 1e9:.2f} GB against {theirs['buffer'] / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -42,19 +42,14 @@ def forecast(kind: str, scale: int, folder: Path) -> Case:
     y = np.sin(t * np.pi / 12) + np.random.default_rng(0).random(len(t))
     path = table(folder / "in.csv", id=series, t=t, y=y.round(4))
     data = {"path": path, "id": "id", "time": "t", "target": "y", "horizon": 48, "season": 24}
-    return {
-        "data": data,
-        "model": {"kind": kind},
-        "train": {"steps": 40},
-        "validation": {"every": 30},
-    }, Path(path)
+    return {"data": data, "model": {"kind": kind}, "train": {"steps": 40}, "validation": {"every": 30}}, Path(
+        path
+    )
 
 
 def seq2seq(kind: str, scale: int, folder: Path) -> Case:
     rng = np.random.default_rng(0)
-    lines = [
-        " ".join(map(str, rng.zipf(1.5, n) % 3000)) for n in rng.integers(4, 16, 29_000 * scale)
-    ]
+    lines = [" ".join(map(str, rng.zipf(1.5, n) % 3000)) for n in rng.integers(4, 16, 29_000 * scale)]
     (folder / "pairs.tsv").write_text("".join(f"{line}\t{line}\n" for line in lines))
     (folder / "in.txt").write_text("\n".join(lines[: 100 * scale]))
     data = {"train": str(folder / "pairs.tsv"), "holdout": 50}
@@ -71,11 +66,7 @@ def states(scale: int, folder: Path) -> Path:
     return Path(table(folder / "in.csv", obs_0=a, obs_1=b))
 
 
-FEW_EPISODES = {
-    "env": {"id": "MountainCar-v0"},
-    "eval": {"episodes": 10},
-    "validation": {"episodes": 1},
-}
+FEW_EPISODES = {"env": {"id": "MountainCar-v0"}, "eval": {"episodes": 10}, "validation": {"episodes": 1}}
 
 
 def dqn(kind: str, scale: int, folder: Path) -> Case:
@@ -112,12 +103,7 @@ def measure(config: dict, source: Path, folder: Path) -> Iterator[float]:
     yield seconds(lambda: seqrl_cli.load(run).evaluate())
     yield seconds(lambda: seqrl_cli.load(run).predict(source))
     yield seconds(lambda: plot([run], "png", None))
-    commands = (
-        ["train", file, "--out", other],
-        ["eval", other],
-        ["predict", other, source],
-        ["plot", other],
-    )
+    commands = (["train", file, "--out", other], ["eval", other], ["predict", other, source], ["plot", other])
     timings = [seqrl(*words, "--quiet") for words in commands]
     yield from (timing.seconds for timing in timings)
     yield max(timing.megabytes for timing in timings)

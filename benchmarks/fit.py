@@ -35,9 +35,7 @@ def draw(function: str, rows: int, noise: float, seed: int) -> Samples:
 
 def peer(task: str, train: Samples, test: Samples) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        np.savez(
-            file := Path(folder, "data.npz"), x=train.x, y=train.y, x_test=test.x, y_test=test.y
-        )
+        np.savez(file := Path(folder, "data.npz"), x=train.x, y=train.y, x_test=test.x, y_test=test.y)
         python = peer_python("sklearn", "scikit-learn==1.9.*")
         return timed(python, HERE / "peers/sklearn_fit.py", task, file).result
 
@@ -59,14 +57,10 @@ def linear(kind: str) -> None:
     fitted, theirs = fit(), peer(kind, train, test)
     seconds, design = best_time(fit), Design(fitted[0].basis, test.x)
     rmse = np.sqrt(np.mean((design.times(fitted[3]) - test.y) ** 2))
-    print(
-        f"{kind}: {seconds:.3f} s against {theirs['seconds']:.3f} s, {theirs['seconds'] / seconds:.1f}x"
-    )
+    print(f"{kind}: {seconds:.3f} s against {theirs['seconds']:.3f} s, {theirs['seconds'] / seconds:.1f}x")
     print(f"  leave-one-out {best_time(lambda: leave_one_out(*fitted)):.3f} s")
     print(f"  rmse {rmse:.6f} against {theirs['rmse']:.6f}")
-    print(
-        f"  predict {best_time(lambda: design.times(fitted[3])):.3f} s against {theirs['predict']:.3f} s"
-    )
+    print(f"  predict {best_time(lambda: design.times(fitted[3])):.3f} s against {theirs['predict']:.3f} s")
 
 
 def memory() -> None:
@@ -94,10 +88,7 @@ def perceptron(function: str, noise: float) -> None:
             rmse = np.sqrt(np.mean((run.predict(test.x).iloc[:, -1] - test.y[:, 0]) ** 2))
             if rmse <= theirs["rmse"]:
                 break
-    print(
-        f"mlp on {function}: rmse {rmse:.4f} in {seconds:.2f} s against {theirs['rmse']:.4f} in",
-        end=" ",
-    )
+    print(f"mlp on {function}: rmse {rmse:.4f} in {seconds:.2f} s against {theirs['rmse']:.4f} in", end=" ")
     print(f"{theirs['seconds']:.2f} s, {theirs['seconds'] / seconds:.1f}x")
 
 

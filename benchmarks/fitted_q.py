@@ -31,9 +31,7 @@ with tempfile.TemporaryDirectory() as folder:
         peer_python("mushroom", TORCH, "mushroom-rl==1.10.1"), HERE / "peers/mushroom.py", file
     ).result
 for method, ours in seconds.items():
-    print(
-        f"{method}: {1e3 * ours:.1f} ms against {1e3 * peer[method]:.1f} ms: {peer[method] / ours:.1f}x"
-    )
+    print(f"{method}: {1e3 * ours:.1f} ms against {1e3 * peer[method]:.1f} ms: {peer[method] / ours:.1f}x")
 for count in 100_000, 1_000_000:
     short = "train.steps=5", "train.rounds=0", "validation.episodes=1", "eval.episodes=1"
     run = train(CONFIGS / "mountaincar-fqi.yaml", f"train.samples={count}", *short)

@@ -27,11 +27,7 @@ def exact_return(run: seqrl_cli.Run) -> float:
     """From the environment's own transition table, within its time limit."""
     world = gymnasium.make(run.config.env.id).unwrapped
     policy, values = run.predict(np.arange(len(world.P))).action, np.zeros(len(world.P))
-    rows = [
-        (state, *outcome)
-        for state, action in enumerate(policy)
-        for outcome in world.P[state][action]
-    ]
+    rows = [(state, *outcome) for state, action in enumerate(policy) for outcome in world.P[state][action]]
     states, chances, following, rewards, ended = map(np.array, zip(*rows, strict=True))
     for _ in range(run.config.env.max_steps):
         values = np.bincount(states, chances * (rewards + ~ended * values[following]))
@@ -44,22 +40,10 @@ for name in sys.argv[1:] or MARKS:
         if not (config := CONFIGS / f"{name}.yaml").exists():
             (config := Path(folder, "default.yaml")).write_text(f"trainer: dqn\nenv.id: {name}")
         games = ["--import", HERE / "games.py"] * name.startswith("MinAtar")
-        seqrl(
-            "sweep",
-            config,
-            f"seed=0..{seeds - 1}",
-            "--out",
-            out := Path(folder, "s"),
-            "--quiet",
-            *games,
-        )
-        runs = sorted(
-            (seqrl_cli.load(path) for path in out.glob("*-seed*")), key=lambda run: run.config.seed
-        )
+        seqrl("sweep", config, f"seed=0..{seeds - 1}", "--out", out := Path(folder, "s"), "--quiet", *games)
+        runs = sorted((seqrl_cli.load(path) for path in out.glob("*-seed*")), key=lambda run: run.config.seed)
         is_table = name in ("FrozenLake-v1", "Taxi-v4")
-        scores = [
-            exact_return(run) if is_table else run.record.scores["return_mean"] for run in runs
-        ]
+        scores = [exact_return(run) if is_table else run.record.scores["return_mean"] for run in runs]
         random = runs[0].record.baselines["random"]["return_mean"]
     print(f"{name}: {sum(score >= mark for score in scores)} of {seeds} reach {mark};", end=" ")
     print(

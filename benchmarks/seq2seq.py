@@ -16,10 +16,7 @@ SIZES = {
 
 def multi30k(text: Path) -> dict[str, list[str]]:
     names = {"train": "train", "valid": "val", "test": "test2016"}
-    return {
-        key: [f"{text}/multi30k/{name}.{side}" for side in ("de", "en")]
-        for key, name in names.items()
-    }
+    return {key: [f"{text}/multi30k/{name}.{side}" for side in ("de", "en")] for key, name in names.items()}
 
 
 def speed(kind: str, text: Path) -> None:
@@ -29,12 +26,7 @@ def speed(kind: str, text: Path) -> None:
 
     data = multi30k(text) | {"source_tokens": "word", "target_tokens": "word", "vocabulary": 6000}
     model = SIZES[kind] | {"kind": kind, "dropout": 0.1}
-    config = {
-        "trainer": "seq2seq",
-        "data": data,
-        "model": model,
-        "train": {"steps": STEPS, "lr": 0.002},
-    }
+    config = {"trainer": "seq2seq", "data": data, "model": model, "train": {"steps": STEPS, "lr": 0.002}}
     trainer, _ = build_trainer(load_settings(config))
     with limited_threads(2):
         began = time.perf_counter()
@@ -44,13 +36,10 @@ def speed(kind: str, text: Path) -> None:
         words = len(" ".join(trainer.translator.texts(trainer.valid)).split())
         decoding = time.perf_counter() - began
     print(
-        f"{kind}: {rate:,.0f} target tokens/s; beam 5 wrote {words:,} words in {decoding:.1f} s",
-        flush=True,
+        f"{kind}: {rate:,.0f} target tokens/s; beam 5 wrote {words:,} words in {decoding:.1f} s", flush=True
     )
 
-    python = peer_python(
-        "joeynmt", TORCH, "joeynmt==2.3.0", "importlib_metadata", "sentencepiece==0.2.0"
-    )
+    python = peer_python("joeynmt", TORCH, "joeynmt==2.3.0", "importlib_metadata", "sentencepiece==0.2.0")
     peer = timed(python, HERE / "peers/joey.py", kind, text / "multi30k", STEPS).result
     epoch = len(trainer.targets.tokens) / peer["rate"]
     print(
@@ -67,8 +56,7 @@ def quality(name: str, text: Path) -> None:
         "multi30k": multi30k(text),
         "scan": {key: f"{text}/scan/simple_{key}.tsv" for key in ("train", "test")},
         "g2p": {
-            key: f"{text}/g2p/fre_{key.replace('valid', 'dev')}.tsv"
-            for key in ("train", "valid", "test")
+            key: f"{text}/g2p/fre_{key.replace('valid', 'dev')}.tsv" for key in ("train", "valid", "test")
         },
     }[name]
     with tempfile.TemporaryDirectory() as folder:
@@ -80,12 +68,7 @@ def quality(name: str, text: Path) -> None:
 def examples() -> None:
     for name, *overrides in ["toy-translation"], ["reverse"], ["reverse", "model.attention=false"]:
         run = train(CONFIGS / f"{name}.yaml", *overrides)
-        print(
-            name,
-            *overrides,
-            f"exact match {run.result['scores']['exact_match']:.3f}, {run}",
-            flush=True,
-        )
+        print(name, *overrides, f"exact match {run.result['scores']['exact_match']:.3f}, {run}", flush=True)
 
 
 if __name__ == "__main__":

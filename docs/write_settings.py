@@ -24,9 +24,7 @@ def choices(annotation: Any) -> list[str]:
 
 def rows(kind: type[Settings]) -> Iterator[str]:
     for key, field in all_fields(kind):
-        default = (
-            "required" if field.is_required() else f"`{json.dumps(field.default)}`".replace('"', "")
-        )
+        default = "required" if field.is_required() else f"`{json.dumps(field.default)}`".replace('"', "")
         options = choices(field.annotation)
         listed = f" One of {', '.join(options)}." * (len(options) > 1)
         yield f"| `{key}` | {default.replace('`null`', '')} | {field.description}{listed} |"

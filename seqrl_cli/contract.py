@@ -38,8 +38,7 @@ class RunFailed(SeqrlError):
 class Diverged(RunFailed):
     def __init__(self, step: int) -> None:
         super().__init__(
-            f"the loss became NaN or infinite at step {step}; "
-            "try a lower train.lr, or set train.clip"
+            f"the loss became NaN or infinite at step {step}; try a lower train.lr, or set train.clip"
         )
 
 

@@ -77,13 +77,9 @@ class TrainerContract:
         again = seqrl_cli.train(unbroken.directory.config, tmp_path, imports=self.imports)
         assert outcome(again) == outcome(unbroken)
 
-    def test_validating_and_checkpointing_change_nothing(
-        self, unbroken: Run, tmp_path: Path
-    ) -> None:
+    def test_validating_and_checkpointing_change_nothing(self, unbroken: Run, tmp_path: Path) -> None:
         every = max(1, unbroken.record.step // 7)
-        other = self.train(
-            tmp_path, None, **{"validation.every": every, "train.checkpoint_seconds": 0}
-        )
+        other = self.train(tmp_path, None, **{"validation.every": every, "train.checkpoint_seconds": 0})
         assert _training_only(other) == _training_only(unbroken)
 
     def test_stopping_and_continuing_changes_nothing(self, unbroken: Run, tmp_path: Path) -> None:
@@ -127,9 +123,7 @@ class TrainerContract:
         longer = self.train(tmp_path / "run", None, **{"train.steps": budget})
         assert longer.metrics[: len(unbroken.metrics)] == unbroken.metrics
         assert longer.record.step == budget or longer.record.stopped_by
-        assert (
-            longer.config.replace({"train.steps": unbroken.config.train.steps}) == unbroken.config
-        )
+        assert longer.config.replace({"train.steps": unbroken.config.train.steps}) == unbroken.config
 
     def test_divergence_fails_the_run_and_keeps_a_checkpoint(self, tmp_path: Path) -> None:
         if self.diverging is None:

@@ -12,9 +12,7 @@ import pytest
 import seqrl_cli
 
 ROOT = Path(__file__).parent.parent
-pytestmark = pytest.mark.skipif(
-    os.name != "posix", reason="the manual's commands are for a POSIX shell"
-)
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="the manual's commands are for a POSIX shell")
 
 
 def blocks(page, language):
@@ -41,10 +39,7 @@ def test_sweeps_with_slurm_and_gnu_parallel(here):
 
 
 def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
-    (code, test), (project,) = (
-        blocks("docs/plugins.md", "python"),
-        blocks("docs/plugins.md", "toml"),
-    )
+    (code, test), (project,) = (blocks("docs/plugins.md", "python"), blocks("docs/plugins.md", "toml"))
     (package := here / "package").mkdir()
     for name, text in {
         "package/guess.py": code,
@@ -53,9 +48,7 @@ def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
         "g.yaml": "trainer: guess",
     }.items():
         (here / name).write_text(text)
-    shell(
-        f"python -m pip install -q --no-deps --no-index --no-build-isolation --target site {package}"
-    )
+    shell(f"python -m pip install -q --no-deps --no-index --no-build-isolation --target site {package}")
     script = """
         seqrl train g.yaml --out run && seqrl resume run train.steps=1500
         seqrl sweep g.yaml seed=0..1 train.lr=0.01,0.1 --out s && seqrl plot s
@@ -78,6 +71,4 @@ def test_the_readme_and_the_python_example(here):
 
 
 def test_the_settings_reference_is_current():
-    assert shell(f"python '{ROOT}/docs/write_settings.py'") == (
-        ROOT / "docs/settings.md"
-    ).read_text("utf-8")
+    assert shell(f"python '{ROOT}/docs/write_settings.py'") == (ROOT / "docs/settings.md").read_text("utf-8")

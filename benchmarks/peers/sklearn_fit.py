@@ -21,9 +21,7 @@ def fit():
     if task == "spline":
         splines = SplineTransformer(n_knots=62, sparse_output=True)
         return make_pipeline(splines, LinearRegression(fit_intercept=False)).fit(x, y).predict
-    network = MLPRegressor(
-        hidden_layer_sizes=(64, 64), activation="tanh", random_state=0, max_iter=2000
-    )
+    network = MLPRegressor(hidden_layer_sizes=(64, 64), activation="tanh", random_state=0, max_iter=2000)
     return make_pipeline(StandardScaler(), network).fit(x, y).predict
 
 

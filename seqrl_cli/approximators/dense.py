@@ -41,16 +41,7 @@ class Dense:
     def backward(self, x: Floats, output_gradient: Floats) -> Floats:
         """The gradient of the weights, given that of the outputs of the latest `forward(x)`."""
         units, errors, _ = self._buffers[len(x)]
-        _backward(
-            self.weights,
-            self.sizes,
-            self.activation,
-            x,
-            units,
-            output_gradient,
-            errors,
-            self.gradient,
-        )
+        _backward(self.weights, self.sizes, self.activation, x, units, output_gradient, errors, self.gradient)
         return self.gradient
 
     def _allocate(self, rows: int) -> tuple[Floats, Floats, Floats]:

@@ -33,10 +33,7 @@ class Design:
         if len(self.x) * self.basis.active > KEPT_VALUES:
             return self
         blocks = self.blocks(values=4 * BLOCK_VALUES)
-        by_row = [
-            (rows, np.ascontiguousarray(a) if isinstance(a, np.ndarray) else a)
-            for rows, a in blocks
-        ]
+        by_row = [(rows, np.ascontiguousarray(a) if isinstance(a, np.ndarray) else a) for rows, a in blocks]
         return replace(self, stored=by_row)
 
     def blocks(self, width: int = 1, values: int = BLOCK_VALUES) -> Iterator[tuple[slice, Matrix]]:
@@ -119,10 +116,7 @@ def _add_outer_products(
 ) -> None:
     for n in range(len(rows)):
         for i in range(rows.shape[1]):
-            row, value = (
-                np.uint32(rows[n, i]),
-                left[n, i],
-            )  # Unsigned: no check for an index below 0.
+            row, value = (np.uint32(rows[n, i]), left[n, i])  # Unsigned: no check for an index below 0.
             for j in range(columns.shape[1]):
                 total[row, np.uint32(columns[n, j])] += value * right[n, j]
 

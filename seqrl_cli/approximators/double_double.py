@@ -60,14 +60,7 @@ def _times(a: float, a_low: float, b: float, b_low: float) -> Pair:
 
 @exact_kernel
 def _gradient(
-    x: Array,
-    y: Array,
-    weights: Array,
-    centre: Array,
-    scale: Array,
-    choices: Indices,
-    high: Array,
-    low: Array,
+    x: Array, y: Array, weights: Array, centre: Array, scale: Array, choices: Indices, high: Array, low: Array
 ) -> tuple[Array, Array]:
     terms, outputs = high.shape
     sums, squares = np.zeros((terms, outputs, 2, LANES)), np.zeros((outputs, LANES))

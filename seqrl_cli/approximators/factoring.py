@@ -47,9 +47,7 @@ class NormalEquations:
         """λPθ, without making P."""
         constant = self.design.basis.constant
         free = (
-            0
-            if constant is None
-            else np.multiply.outer(constant, constant @ theta) / (constant @ constant)
+            0 if constant is None else np.multiply.outer(constant, constant @ theta) / (constant @ constant)
         )
         return factor.ridge * (theta - free)
 

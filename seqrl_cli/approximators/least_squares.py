@@ -30,9 +30,7 @@ def solve(equations: NormalEquations, factor: Factor) -> Solution:
     return Solution(*_refine(gradient, factor.root, factor.solve(equations.moments), 1e-17))
 
 
-def raw_solution(
-    design: Design, factor: Factor, y: Array, start: Solution
-) -> tuple[Solution, Array]:
+def raw_solution(design: Design, factor: Factor, y: Array, start: Solution) -> tuple[Solution, Array]:
     """A polynomial fit taken on to about 30 digits, and its coefficients in raw powers of x."""
     from seqrl_cli.approximators.double_double import exact_gradient
 

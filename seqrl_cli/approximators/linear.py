@@ -28,9 +28,7 @@ class Samples:
         return len(self.x)
 
     def __getitem__(self, rows: Any) -> "Samples":
-        return Samples(
-            self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows]
-        )
+        return Samples(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
 
 @dataclass(frozen=True)
@@ -89,10 +87,7 @@ class LinearFit:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        parts: State = {
-            "model": Architecture(**state["model"]),
-            "domain": Domain(**state["domain"]),
-        }
+        parts: State = {"model": Architecture(**state["model"]), "domain": Domain(**state["domain"])}
         fit = cls(**state | parts)
         if fit.theta.shape[0] != fit.basis.size:
             raise ValueError("the weights do not fit the basis")
@@ -110,12 +105,7 @@ def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool =
     if raw and isinstance(design.basis, Polynomial):
         solution, coefficients = raw_solution(design, factor, y, solution)
     left_out = leave_one_out(design, factor, y, solution.theta)
-    if (
-        model.ridge is None
-        and not factor.ridge
-        and np.isnan(left_out).any()
-        and not _is_polynomial(model)
-    ):
+    if model.ridge is None and not factor.ridge and np.isnan(left_out).any() and not _is_polynomial(model):
         return fit_linear(model.replace({"ridge": "auto"}), samples, seed)
     freedom = len(samples) - float(factor.root.shape[1])
     if factor.ridge:

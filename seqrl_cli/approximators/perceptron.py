@@ -24,10 +24,7 @@ def scales_of(x: Array, y: Array) -> State:
     for name, values in ("x", x), ("y", y):
         deviation = values.std(axis=0)
         varies = np.ptp(values, axis=0) > 0
-        scales |= {
-            f"{name}_mean": values.mean(axis=0),
-            f"{name}_std": np.where(varies, deviation, 1.0),
-        }
+        scales |= {f"{name}_mean": values.mean(axis=0), f"{name}_std": np.where(varies, deviation, 1.0)}
     return scales
 
 
@@ -46,16 +43,12 @@ class Perceptron:
     def inputs(self, x: Array) -> Floats:
         mean, deviation = self.scales["x_mean"], self.scales["x_std"]
         phi = self.basis(x) if self.basis else (x - mean) / deviation
-        return np.ascontiguousarray(
-            phi if isinstance(phi, np.ndarray) else phi.toarray(), np.float32
-        )
+        return np.ascontiguousarray(phi if isinstance(phi, np.ndarray) else phi.toarray(), np.float32)
 
     def targets(self, y: Array) -> Floats:
         return ((y - self.scales["y_mean"]) / self.scales["y_std"]).astype(np.float32)
 
-    def gradient(
-        self, inputs: Floats, targets: Floats, weights: Floats | None
-    ) -> tuple[float, Floats]:
+    def gradient(self, inputs: Floats, targets: Floats, weights: Floats | None) -> tuple[float, Floats]:
         """A batch's mean squared error, and the gradient of half of it."""
         error = self.network.forward(inputs) - targets
         weighted = error * np.float32(1 / error.size)
@@ -73,9 +66,7 @@ class Perceptron:
         return {"weights": self.network.weights, "scales": self.scales}
 
 
-def batches(
-    perceptron: Perceptron, rows: Samples, size: int, seed: int, first: int = 0
-) -> Iterator[Batch]:
+def batches(perceptron: Perceptron, rows: Samples, size: int, seed: int, first: int = 0) -> Iterator[Batch]:
     """Shuffled epochs, from batch number `first` on. Many are prepared at once, which is faster."""
     mean_weight = 1.0 if rows.weights is None else rows.weights.mean()
     epochs = -(-100 * size // len(rows))  # Enough for a round to have 100 batches.
@@ -87,14 +78,6 @@ def batches(
         for start in range(0, per_round, together):
             chunk = rows[order[start * size : (start + together) * size]]
             x, y = perceptron.inputs(chunk.x), perceptron.targets(chunk.y)
-            w = (
-                None
-                if chunk.weights is None
-                else (chunk.weights[:, None] / mean_weight).astype(np.float32)
-            )
+            w = None if chunk.weights is None else (chunk.weights[:, None] / mean_weight).astype(np.float32)
             for row in range(max(0, first - number * per_round - start) * size, len(x), size):
-                yield (
-                    x[row : row + size],
-                    y[row : row + size],
-                    None if w is None else w[row : row + size],
-                )
+                yield (x[row : row + size], y[row : row + size], None if w is None else w[row : row + size])

@@ -7,9 +7,7 @@ from pydantic import Field, model_validator
 from seqrl_cli.config.settings import Positive, Section, Widths, setting
 from seqrl_cli.contract import log
 
-BasisKind = Literal[
-    "polynomial", "chebyshev", "fourier", "rbf", "spline", "tiles", "random-features"
-]
+BasisKind = Literal["polynomial", "chebyshev", "fourier", "rbf", "spline", "tiles", "random-features"]
 Auto = Literal["auto"]
 Size = Annotated[int, Field(ge=1, le=10**6)]
 SET_BY_DEGREE = ("polynomial", "chebyshev", "fourier")
@@ -28,14 +26,12 @@ class Architecture(Section):
         "features in all; `auto` cross-validates.",
     )
     product: Literal["total", "tensor"] = setting(
-        "total",
-        "With several inputs, whether `degree` limits a term's total or each of its factors.",
+        "total", "With several inputs, whether `degree` limits a term's total or each of its factors."
     )
     intercept: bool = setting(True, "Include a constant term.")
     ridge: Annotated[float, Field(ge=0, le=1e100)] | Auto | None = setting(
         None,
-        "The penalty on squared weights; `auto` cross-validates. Default: 0 where the fit is well "
-        "posed.",
+        "The penalty on squared weights; `auto` cross-validates. Default: 0 where the fit is well posed.",
     )
     width: Annotated[float, Field(ge=1e-3, le=1e3)] = setting(
         1.0, "Scales the width of Gaussians, and of the kernel behind random features."
@@ -46,9 +42,7 @@ class Architecture(Section):
     tilings: Annotated[int, Field(ge=1, le=256)] = setting(8, "Overlapping grids of tiles.")
     hidden: Widths = setting([64, 64], "The widths of a perceptron's hidden layers.")
     activation: Literal["relu", "tanh", "logistic"] = setting("tanh", "A perceptron's units.")
-    features: BasisKind | None = setting(
-        None, "A basis to feed a perceptron with, instead of the inputs."
-    )
+    features: BasisKind | None = setting(None, "A basis to feed a perceptron with, instead of the inputs.")
 
     @property
     def basis_kind(self) -> str | None:

@@ -15,9 +15,7 @@ PATIENCE = 4
 ALWAYS_TRIED = 40  # A fast wave looks like noise until the basis can follow it.
 
 
-def fit_best_size(
-    model: Architecture, samples: Samples, seed: int
-) -> tuple[LinearFit, State | None]:
+def fit_best_size(model: Architecture, samples: Samples, seed: int) -> tuple[LinearFit, State | None]:
     """The fit, and the search that sized it if its size was `auto`."""
     if getattr(model, model.size_key) != "auto":
         return fit_linear(model, samples, seed), None

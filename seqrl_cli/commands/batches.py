@@ -22,31 +22,20 @@ def sweep(
     axes: Annotated[
         list[str] | None,
         Argument(
-            metavar="[KEY=VALUES]...",
-            help="Such as seed=0..9 train.lr=1e-3,3e-3 'train.lr=log(1e-4,1e-2)'.",
+            metavar="[KEY=VALUES]...", help="Such as seed=0..9 train.lr=1e-3,3e-3 'train.lr=log(1e-4,1e-2)'."
         ),
     ] = None,
-    out: Annotated[
-        Path | None, Option(help="The sweep directory. Default: runs/CONFIG-sweep.")
-    ] = None,
+    out: Annotated[Path | None, Option(help="The sweep directory. Default: runs/CONFIG-sweep.")] = None,
     jobs: Annotated[
         int | None, Option(min=1, help="Trials at a time. Default: as many as the cores allow.")
     ] = None,
-    samples: Annotated[
-        int | None, Option(min=1, help="Draws of the random settings. Default: 10.")
-    ] = None,
+    samples: Annotated[int | None, Option(min=1, help="Draws of the random settings. Default: 10.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
     ] = None,
-    trial: Annotated[
-        int | None, Option(metavar="K", help="Run only this trial, in this process.")
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Freeze and list the trials, and run none.")
-    ] = False,
-    fail_fast: Annotated[
-        bool, Option("--fail-fast", help="Stop all trials when one fails.")
-    ] = False,
+    trial: Annotated[int | None, Option(metavar="K", help="Run only this trial, in this process.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Freeze and list the trials, and run none.")] = False,
+    fail_fast: Annotated[bool, Option("--fail-fast", help="Stop all trials when one fails.")] = False,
     imports: Imports = None,
     quiet: Quiet = False,
 ) -> None:
@@ -61,9 +50,7 @@ def sweep(
             return
         if trial is None:
             with progress_display("steps", quiet) as show:
-                running.run_trials(
-                    directory, frozen, imports or [], jobs, scheduler, fail_fast, show
-                )
+                running.run_trials(directory, frozen, imports or [], jobs, scheduler, fail_fast, show)
             rows = statistics.compare(groups.group_runs(frozen.values()))
             statuses = {Path(run["run"]): run["status"] for run in list_runs(directory.path)}
             incomplete = "unreadable" in statuses.values() or any(
@@ -81,9 +68,7 @@ def sweep(
 
 
 def compare(
-    paths: Annotated[
-        list[Path], Argument(help="Runs, sweeps, or folders of them.", show_default=False)
-    ],
+    paths: Annotated[list[Path], Argument(help="Runs, sweeps, or folders of them.", show_default=False)],
     csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     json: Json = False,
 ) -> None:
@@ -103,10 +88,7 @@ def compare(
                 row["settings"] | row | {f"baseline_{k}": v for k, v in row["baselines"].items()}
                 for row in rows
             ]
-            write_table(
-                DataFrame(flat).drop(columns=["settings", "baselines", "scores", "runs"]),
-                out.buffer,
-            )
+            write_table(DataFrame(flat).drop(columns=["settings", "baselines", "scores", "runs"]), out.buffer)
         else:
             _print_comparison(rows, out)
 

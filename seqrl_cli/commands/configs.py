@@ -28,9 +28,7 @@ def init(
         print(copy_example(example, Path()) if example else "\n".join(example_names()), file=out)
 
 
-def check(
-    config: Config, overrides: Overrides = None, imports: Imports = None, quiet: Quiet = False
-) -> None:
+def check(config: Config, overrides: Overrides = None, imports: Imports = None, quiet: Quiet = False) -> None:
     """Validate a config and its data without training. Prints the resolved config."""
     from seqrl_cli.config.writing import to_yaml
 

@@ -68,13 +68,8 @@ def _live_bar(pace: Pace) -> Iterator[Display]:
 
     text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
     console = Console(stderr=True, soft_wrap=True)
-    with Progress(
-        BarColumn(16), text, console=console, transient=True, refresh_per_second=4
-    ) as bar:
+    with Progress(BarColumn(16), text, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("starting", total=None)
         yield lambda done, total, words: bar.update(
-            task,
-            completed=done,
-            total=total,
-            description=printable(f"{pace.describe(done, total)}\n{words}"),
+            task, completed=done, total=total, description=printable(f"{pace.describe(done, total)}\n{words}")
         )

@@ -50,9 +50,7 @@ def predict(
         str | None, Argument(metavar="[INPUT]", help="A file, or - for standard input.")
     ] = None,
     overrides: Overrides = None,
-    out: Annotated[
-        Path | None, Option(help="Write here. The ending picks CSV, Parquet or xlsx.")
-    ] = None,
+    out: Annotated[Path | None, Option(help="Write here. The ending picks CSV, Parquet or xlsx.")] = None,
     checkpoint: Checkpoint = "best",
     imports: Imports = None,
     quiet: Quiet = False,
@@ -65,9 +63,7 @@ def predict(
         source = None
     with command(quiet) as stdout:
         given = sys.stdin.buffer if source == "-" else source and Path(source)
-        result = seqrl_cli.load(run, imports=imports or ()).predict(
-            given, overrides or (), checkpoint
-        )
+        result = seqrl_cli.load(run, imports=imports or ()).predict(given, overrides or (), checkpoint)
         if not isinstance(result, list):
             write_table(result, out or stdout.buffer)
         else:
@@ -83,9 +79,7 @@ def plot(
     out: Annotated[
         Path | None, Option(help="The folder to write to. Default: the run's plots folder.")
     ] = None,
-    terminal: Annotated[
-        bool, Option("--terminal", help="Draw the learning curves here instead.")
-    ] = False,
+    terminal: Annotated[bool, Option("--terminal", help="Draw the learning curves here instead.")] = False,
     imports: Imports = None,
     quiet: Quiet = False,
 ) -> None:
@@ -96,9 +90,7 @@ def plot(
     with command(quiet) as stdout:
         load_imports(imports or ())
         width = shutil.get_terminal_size().columns
-        for result in (
-            pictures.as_text(runs, width) if terminal else pictures.plot(runs, file_format, out)
-        ):
+        for result in pictures.as_text(runs, width) if terminal else pictures.plot(runs, file_format, out):
             print(printable(result), file=stdout)
 
 

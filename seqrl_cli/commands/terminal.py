@@ -81,9 +81,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[s
 def print_scores(result: Any, file: IO[str]) -> None:
     """The scores of an Evaluation or a Record, above its baselines and notes."""
     rows: Mapping[str, Mapping[str, float]] = {"model": result.scores, **result.baselines}
-    cells = [
-        [name, *(number(scores.get(key)) for key in result.scores)] for name, scores in rows.items()
-    ]
+    cells = [[name, *(number(scores.get(key)) for key in result.scores)] for name, scores in rows.items()]
     print_table(["", *result.scores], cells, file)
     for note in result.notes:
         print(printable(note), file=file)

@@ -25,9 +25,7 @@ def train(
     quiet: Quiet = False,
 ) -> None:
     """Train, then score the best checkpoint. Prints the run directory."""
-    _show(
-        partial(seqrl_cli.train, config, out, overrides or (), imports=imports or ()), json, quiet
-    )
+    _show(partial(seqrl_cli.train, config, out, overrides or (), imports=imports or ()), json, quiet)
 
 
 def resume(

@@ -144,9 +144,7 @@ def _parse(text: str | bytes, name: str, folder: Path, numbered: bool = False) -
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(f"{here}: a key should be a single word")
             if key.value in entries:
-                raise InputError(
-                    f"{here}: {key.value} is set twice; see {entries[key.value].where}"
-                )
+                raise InputError(f"{here}: {key.value} is set twice; see {entries[key.value].where}")
             entries[key.value] = convert(item, here, depth + 1)
         return Node(entries, place, folder)
 

@@ -79,9 +79,7 @@ def _read(node: Node, annotation: Any, key: str) -> Any:
     if isinstance(value, dict) and dict in by_kind:
         inner = get_args(by_kind[dict])[1]
         return {name: _read(item, inner, f"{key}.{name}") for name, item in value.items()}
-    if Section in by_kind and (
-        isinstance(value, dict) or (value == "" and NoneType not in by_kind)
-    ):
+    if Section in by_kind and (isinstance(value, dict) or (value == "" and NoneType not in by_kind)):
         return read_settings(node, by_kind[Section], f"{key}.")
     if not isinstance(value, str) and node.typed:
         node = replace(node, value=node.typed)
@@ -90,9 +88,7 @@ def _read(node: Node, annotation: Any, key: str) -> Any:
 
 def _read_scalar(node: Node, options: list[Any], key: str) -> Any:
     kinds = [_kind(option) for option in options]
-    choices = [
-        choice for option in options if _kind(option) is Literal for choice in get_args(option)
-    ]
+    choices = [choice for option in options if _kind(option) is Literal for choice in get_args(option)]
     if isinstance(node.value, str):
         value = typed_value(node.value, node.quoted, kinds)
         if not isinstance(value, str) or (str in kinds and (value or node.quoted)):
@@ -138,9 +134,7 @@ def _is_section(annotation: Any) -> bool:
 def _located(error: ValidationError, node: Node, prefix: str) -> InputError:
     """Types are right by now, so this is a value out of range, or a clash between keys."""
     problems = error.errors()
-    problem = next(
-        (p for p in problems if not p["type"].endswith(("_type", "literal_error"))), problems[0]
-    )
+    problem = next((p for p in problems if not p["type"].endswith(("_type", "literal_error"))), problems[0])
     message = problem["msg"].removeprefix("Value error, ")
     if not problem["loc"]:
         return InputError(f"{node.where}: {message}")

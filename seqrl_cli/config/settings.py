@@ -57,8 +57,7 @@ class TrainSettings(Section):
         None, "Steps between rows of metrics.jsonl. Default: a hundredth of the budget."
     )
     checkpoint_seconds: Annotated[float, Field(ge=0)] = setting(
-        10.0,
-        "Longest wait between checkpoints, unless writing them would take over 5% of the time.",
+        10.0, "Longest wait between checkpoints, unless writing them would take over 5% of the time."
     )
     tensorboard: bool = setting(False, "Mirror the metrics in a TensorBoard log, inside the run.")
 
@@ -69,9 +68,7 @@ class GradientSettings(TrainSettings):
 
 
 class ValidationSettings(Section):
-    every: Count | None = setting(
-        None, "Steps between validations. Default: a twentieth of the budget."
-    )
+    every: Count | None = setting(None, "Steps between validations. Default: a twentieth of the budget.")
     patience: Count | None = setting(None, "Stop after this many validations without a new best.")
     stop_at: float | None = setting(None, "Stop once the validation score is this good.")
 

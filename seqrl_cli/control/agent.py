@@ -51,9 +51,7 @@ class Agent:
             baselines["threshold"] = {"return_mean": float(threshold)}
         notes = [f"Greedy play in {test.episodes} test episodes of {env.id}."]
         if cut_off and env.max_steps != own_time_limit(env):
-            notes.append(
-                f"{cut_off} of them were cut off at env.max_steps, {env.max_steps:,} steps."
-            )
+            notes.append(f"{cut_off} of them were cut off at env.max_steps, {env.max_steps:,} steps.")
         return Evaluation(scores, baselines, notes)
 
     def video(self) -> Iterator["Image"]:

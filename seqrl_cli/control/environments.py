@@ -27,9 +27,7 @@ def find_spec(env_id: str) -> EnvSpec:
 
 def _way_out(name: str) -> str:
     family = name.rpartition("-v")[0] or name
-    versions = [
-        spec for spec in gymnasium.registry.values() if spec.id.rpartition("-v")[0] == family
-    ]
+    versions = [spec for spec in gymnasium.registry.values() if spec.id.rpartition("-v")[0] == family]
     if versions:
         return f"the current version is {max(versions, key=lambda spec: spec.version or 0).id}"
     if (name.startswith("ALE/") or "NoFrameskip" in name) and "ale_py" not in sys.modules:

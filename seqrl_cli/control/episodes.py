@@ -79,9 +79,7 @@ class Episode:
 
     def best_of(self, scores: NDArray[Any]) -> int:
         """The discrete action with the highest score, among those allowed."""
-        return int(
-            (scores if self.barred is None else np.where(self.barred, -np.inf, scores)).argmax()
-        )
+        return int((scores if self.barred is None else np.where(self.barred, -np.inf, scores)).argmax())
 
     def state(self) -> State:
         """Environments do not pickle reliably, but a seed and the actions since rebuild one."""

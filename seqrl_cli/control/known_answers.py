@@ -38,9 +38,7 @@ class Regulator(gymnasium.Env[Array, Array]):
         # Any finite bound would bind somewhere, and the value would no longer be quadratic.
         self.action_space = spaces.Box(-np.inf, np.inf, (actions,), np.float64)
 
-    def reset(
-        self, *, seed: int | None = None, options: Any = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self.x = self.np_random.uniform(-1, 1, len(self.A))
         return self.x, {}
@@ -77,10 +75,8 @@ class ChainWalk(gymnasium.Env[Any, Any]):
     ) -> None:
         if not (2 <= states <= 100_000 and 0 <= success <= 1):
             raise ValueError("states should be from 2 to 100,000, and success from 0 to 1")
-        self.observation_space, self.action_space = (
-            spaces.Discrete(states, start=1),
-            spaces.Discrete(2),
-        )
+        self.observation_space = spaces.Discrete(states, start=1)
+        self.action_space = spaces.Discrete(2)
         rewarding = rewarding or (1, states)
         self.P = {  # The same form as the tables of gymnasium's toy-text environments.
             state: {
@@ -117,25 +113,17 @@ def exact_solution(env: gymnasium.Env[Any, Any], gamma: float) -> Solution | Non
 
 def _value_iteration(table: dict[int, Any], gamma: float) -> Solution:
     first, actions = min(table), len(table[min(table)])
-    rows = [
-        ((s - first) * actions + a, *outcome)
-        for s in table
-        for a in table[s]
-        for outcome in table[s][a]
-    ]
+    rows = [((s - first) * actions + a, *outcome) for s in table for a in table[s] for outcome in table[s][a]]
     pairs, chances, following, rewards, ended = map(np.array, zip(*rows, strict=True))
     values = np.zeros(len(table))
     for _ in range(100_000):
-        q = np.bincount(
-            pairs, chances * (rewards + gamma * ~ended * values[following - first])
-        ).reshape(-1, actions)
+        q = np.bincount(pairs, chances * (rewards + gamma * ~ended * values[following - first])).reshape(
+            -1, actions
+        )
         values, before = q.max(axis=1), values
         if abs(values - before).max() < 1e-10:
             break
-    return lambda x: (
-        values[x[:, 0].astype(int) - first],
-        q.argmax(axis=1)[x[:, 0].astype(int) - first],
-    )
+    return lambda x: (values[x[:, 0].astype(int) - first], q.argmax(axis=1)[x[:, 0].astype(int) - first])
 
 
 gymnasium.register("seqrl/LQR-v0", f"{__name__}:Regulator", max_episode_steps=50)

@@ -31,9 +31,7 @@ def plane_of(episode: Episode, visited: Any) -> Plane | None:
         low, high = columns.bounds(np.asarray(visited))
         counts = [min(count or RESOLUTION, 500) for count in columns.categories]
         across, up = (np.linspace(*ends) for ends in zip(low, high, counts, strict=True))
-        return Plane(
-            across, up, np.stack(np.meshgrid(across, up), 2).reshape(-1, 2), ("obs_0", "obs_1")
-        )
+        return Plane(across, up, np.stack(np.meshgrid(across, up), 2).reshape(-1, 2), ("obs_0", "obs_1"))
     shape = np.shape(getattr(world, "desc", 0)) or np.ravel(getattr(world, "shape", ()))
     if len(shape) == 2 and episode.frames == 1 and columns.categories.tolist() == [np.prod(shape)]:
         states = columns.low + np.arange(np.prod(shape))[:, None]
@@ -46,37 +44,25 @@ def slice_through(episode: Episode, visited: Array) -> Plane | None:
     if len(episode.columns) < 3:
         return None
     if len(episode.columns) == 3 and np.allclose(np.hypot(visited[:, 0], visited[:, 1]), 1):
-        across, up = (
-            np.linspace(-np.pi, np.pi, RESOLUTION),
-            np.linspace(visited[:, 2].min(), visited[:, 2].max(), RESOLUTION),
-        )
+        across = np.linspace(-np.pi, np.pi, RESOLUTION)
+        up = np.linspace(visited[:, 2].min(), visited[:, 2].max(), RESOLUTION)
         angles, speeds = (grid.ravel() for grid in np.meshgrid(across, up))
         circle = np.column_stack([np.cos(angles), np.sin(angles), speeds])
-        return Plane(
-            across, up, circle, ("the angle whose cosine and sine are obs_0 and obs_1", "obs_2")
-        )
+        return Plane(across, up, circle, ("the angle whose cosine and sine are obs_0 and obs_1", "obs_2"))
     shown = [len(episode.columns) - 2, len(episode.columns) - 1]
     across, up = (np.linspace(visited[:, i].min(), visited[:, i].max(), RESOLUTION) for i in shown)
     observations = np.tile(np.median(visited, axis=0), (RESOLUTION**2, 1))
     observations[:, shown] = np.stack(np.meshgrid(across, up), 2).reshape(-1, 2)
-    return Plane(
-        across, up, observations, (f"obs_{shown[0]}", f"obs_{shown[1]}, others at their median")
-    )
+    return Plane(across, up, observations, (f"obs_{shown[0]}", f"obs_{shown[1]}, others at their median"))
 
 
 @styled
-def value_and_policy(
-    plane: Plane, values: Array, actions: Array, choices: list[Any] | None
-) -> Figure:
+def value_and_policy(plane: Plane, values: Array, actions: Array, choices: list[Any] | None) -> Figure:
     """`actions` are places in `choices`; or with none, the values of a continuous action."""
     figure, grid = panels(2)
     style: dict[str, Any] = {"cmap": "cividis"}
     if choices and len(choices) <= len(COLOURS):
-        style = {
-            "cmap": ListedColormap(COLOURS[: len(choices)]),
-            "vmin": -0.5,
-            "vmax": len(choices) - 0.5,
-        }
+        style = {"cmap": ListedColormap(COLOURS[: len(choices)]), "vmin": -0.5, "vmax": len(choices) - 0.5}
     for axes, cells, title, own in zip(
         grid, (values, actions), ("value", "greedy action"), ({}, style), strict=True
     ):
@@ -85,9 +71,7 @@ def value_and_policy(
         )
         bar = figure.colorbar(mesh, label=title)
         if "vmin" in own:
-            bar.set_ticks(
-                range(len(choices or [])), labels=[str(choice) for choice in choices or []]
-            )
+            bar.set_ticks(range(len(choices or [])), labels=[str(choice) for choice in choices or []])
         axes.set(xlabel=plane.labels[0], ylabel=plane.labels[1])
         axes.grid(False)
         if plane.labels[1] == "row":

@@ -28,15 +28,11 @@ class Columns:
     def __len__(self) -> int:
         return len(self.categories)
 
-    def bounds(
-        self, seen: NDArray[Any], slack: float = 5
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def bounds(self, seen: NDArray[Any], slack: float = 5) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """A column with no bounds, or with bounds far wider than what was seen, takes that range."""
         low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
         half = self.high / 2 - self.low / 2
-        loose = (np.isinf(half) | (np.nan_to_num(half) / slack > high - low)) & (
-            self.categories == 0
-        )
+        loose = (np.isinf(half) | (np.nan_to_num(half) / slack > high - low)) & (self.categories == 0)
         return np.where(loose, low, self.low), np.where(loose, high, self.high)
 
 
@@ -45,17 +41,13 @@ def columns_of(space: spaces.Space[Any]) -> Columns:
         parts = [vars(columns_of(part)).values() for part in _parts(space).values()]
         return Columns(*map(np.concatenate, zip(*parts, strict=True)))
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(
-            np.int64
-        )
+        counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
         low = np.ravel(space.start).astype(float)
         return Columns(counts, low, low + counts - 1)
     if isinstance(space, spaces.Box | spaces.MultiBinary):
         box = space if isinstance(space, spaces.Box) else spaces.Box(0, 1, space.shape)
         return Columns(
-            np.zeros(box.low.size, np.int64),
-            box.low.astype(float).ravel(),
-            box.high.astype(float).ravel(),
+            np.zeros(box.low.size, np.int64), box.low.astype(float).ravel(), box.high.astype(float).ravel()
         )
     raise InputError(f"env: {space} has no fixed size; wrap the environment to give a Box")
 
@@ -84,16 +76,12 @@ def discrete_actions(space: spaces.Space[Any]) -> list[Any] | None:
     if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return None
     columns = columns_of(space)
-    ranges = [
-        range(int(low), int(high) + 1) for low, high in zip(columns.low, columns.high, strict=True)
-    ]
+    ranges = [range(int(low), int(high) + 1) for low, high in zip(columns.low, columns.high, strict=True)]
     if (count := math.prod(map(len, ranges))) > MAX_ACTIONS:
         raise InputError(f"env: {space} has {count:,} actions, and the limit is {MAX_ACTIONS:,}")
     if isinstance(space, spaces.Discrete):
         return list(ranges[0])
-    return [
-        np.array(action, space.dtype).reshape(space.shape) for action in itertools.product(*ranges)
-    ]
+    return [np.array(action, space.dtype).reshape(space.shape) for action in itertools.product(*ranges)]
 
 
 def action_columns(actions: NDArray[Any]) -> dict[str, NDArray[Any]]:

@@ -23,9 +23,7 @@ def record(episode: Episode, policy: Policy, seed: int) -> Iterator[Image.Image]
 def _picture(episode: Episode) -> Image.Image:
     try:
         pixels = np.asarray(episode.env.render())
-        image = Image.fromarray(
-            (pixels * 255 if pixels.dtype.kind == "f" else pixels).astype(np.uint8)
-        )
+        image = Image.fromarray((pixels * 255 if pixels.dtype.kind == "f" else pixels).astype(np.uint8))
     except Exception as error:
         raise InputError(f"--video: the environment gave no rgb_array picture: {error}") from error
     zoom = -(-SMALLEST_SIDE // min(image.size))

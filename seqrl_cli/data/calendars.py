@@ -99,9 +99,7 @@ def _shapes(times: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> list[C
         months = [Calendar("month", day=each, clock=clock) for each in (31, day, 30, 29)]
         markets = [replace(months[0], day=each, weekdays=True) for each in (1, 31)]
         return [*months, fixed, *markets] if gaps.size or day == 1 else [fixed]
-    skips_weekends = (
-        np.is_busday(days).all() and not np.is_busday(np.arange(days[0], days[-1])).all()
-    )
+    skips_weekends = np.is_busday(days).all() and not np.is_busday(np.arange(days[0], days[-1])).all()
     return [Calendar("business day", clock=clock) if step == DAY and skips_weekends else fixed]
 
 

@@ -73,11 +73,7 @@ def parse_dates(
         local = cells.dt.tz_localize(None).to_numpy(MOMENT)
         zoned = cells.dt.tz is not None
         return Dates(local, (local - cells.to_numpy(MOMENT)).astype(float) if zoned else unzoned)
-    if (
-        pattern
-        and "%z" not in pattern.lower()
-        and (read := _strptime(cells, pattern)).notna().all()
-    ):
+    if pattern and "%z" not in pattern.lower() and (read := _strptime(cells, pattern)).notna().all():
         return Dates(read.to_numpy(MOMENT), unzoned, _order_of(pattern))
     with suppress(pa.ArrowInvalid):  # plain ISO, many times faster
         if not pattern:
@@ -96,9 +92,7 @@ def parse_clocks(cells: pd.Series, complain: Complaint) -> tuple[np.ndarray, np.
     codes, distinct = pd.factorize(cells)
     parts = pd.Series(distinct).str.lower().str.replace(",", ".").str.extract(CLOCK)
     if (bad := parts["hour"].isna()).any():
-        raise of_distinct(complain, codes)(
-            bad.argmax(), "has no time of day like 18:30; correct it"
-        )
+        raise of_distinct(complain, codes)(bad.argmax(), "has no time of day like 18:30; correct it")
     hour, minute, second, hours, minutes = (
         parts[name].astype(float).fillna(0).to_numpy()
         for name in ("hour", "minute", "second", "hours", "minutes")
@@ -155,9 +149,7 @@ def _parse_days(
     readings = {first: plain.fillna(_first_match(words, ORDERS[first])) for first in ORDERS}
     valid = [first for first, days in readings.items() if days.notna().all()]
     if not valid:
-        problem = (
-            'is not a date like the others; correct it, or set data.date_format, as in "%d/%m/%Y"'
-        )
+        problem = 'is not a date like the others; correct it, or set data.date_format, as in "%d/%m/%Y"'
         raise complain(min((days.isna() for days in readings.values()), key=sum).argmax(), problem)
     if not (differ := readings["day"] != readings["month"]).any():
         return readings["day"], None
@@ -208,6 +200,4 @@ def _order_of(pattern: str) -> str | None:
 def _as_written(patterns: list[str], example: str) -> str:
     """The format that reads this example, with its separator and its length of year."""
     separator = re.search(r"(?<=\d)\D+", example)
-    return patterns[not re.search(r"\d{4}", example)].replace(
-        " ", separator[0] if separator else "/"
-    )
+    return patterns[not re.search(r"\d{4}", example)].replace(" ", separator[0] if separator else "/")

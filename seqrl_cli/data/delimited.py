@@ -15,15 +15,7 @@ import pyarrow.csv as arrow_csv
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.data.cells import Cells, from_text_rows
-from seqrl_cli.data.layout import (
-    HEAD_ROWS,
-    NUMBER,
-    Request,
-    Row,
-    data_rows,
-    find_header,
-    may_be_footer,
-)
+from seqrl_cli.data.layout import HEAD_ROWS, NUMBER, Request, Row, data_rows, find_header, may_be_footer
 from seqrl_cli.data.settings import TableSettings
 
 SEPARATORS = "\t;|,"  # the comma is last because it also occurs inside numbers
@@ -99,9 +91,7 @@ def _last_rows(text: bytes, separator: str, header: Row, name: str) -> tuple[int
     return end, [Row(above + row.line, row.cells) for row in rows]
 
 
-def _without_empty_rows(
-    text: bytes, end: int, separator: str, header: Row
-) -> tuple[memoryview, pd.Index]:
+def _without_empty_rows(text: bytes, end: int, separator: str, header: Row) -> tuple[memoryview, pd.Index]:
     """The text up to `end`, which is copied only if it has empty rows; and the lines left in it."""
     start = sum(map(len, itertools.islice(io.BytesIO(text), header.line))) - 1
     empty = re.compile(rb'\n(?:[ \t\r%b]|"")*+(?=\n)' % re.escape(separator.encode()))
@@ -122,9 +112,7 @@ def _read_with_arrow(
         pa.BufferReader(text),
         arrow_csv.ReadOptions(skip_rows=header.line, column_names=positions),
         arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
-        arrow_csv.ConvertOptions(
-            include_columns=list(types), column_types=types, null_values=["", "NA"]
-        ),
+        arrow_csv.ConvertOptions(include_columns=list(types), column_types=types, null_values=["", "NA"]),
     )
 
 

@@ -91,19 +91,11 @@ def _floats(chunk: pa.Array, mark: str, settings: TableSettings) -> "pa.Array | 
             return chunk.cast(pa.float64(), safe=False)
     text = _tidy(chunk, settings)
     # Arrow reads only points, so a point that is not the decimal mark must not get through.
-    plain = (
-        text
-        if mark == "."
-        else pc.replace_substring(pc.replace_substring(text, ".", " "), ",", ".")
-    )
+    plain = text if mark == "." else pc.replace_substring(pc.replace_substring(text, ".", " "), ",", ".")
     with suppress(pa.ArrowInvalid):
         return plain.cast(pa.float64())
     bad = pc.index(pc.match_substring_regex(text, PATTERNS[mark]), False).as_py()
-    return (
-        bad
-        if bad >= 0
-        else pc.replace_substring_regex(plain, f"[,{SPACERS}]", "").cast(pa.float64())
-    )
+    return bad if bad >= 0 else pc.replace_substring_regex(plain, f"[,{SPACERS}]", "").cast(pa.float64())
 
 
 def _not_a_number(cell: str, mark: str) -> str:

@@ -20,8 +20,7 @@ def guess_roles(table: Table, settings: SeriesSettings) -> SeriesSettings:
     named = [settings.id, *as_list(settings.time), *as_list(settings.known)]
     kinds = {name: _kind(table.frame[name], settings) for name in table.frame if name not in named}
     numbers, days, texts = (
-        [name for name, kind in kinds.items() if kind == wanted]
-        for wanted in ("number", "date", "text")
+        [name for name, kind in kinds.items() if kind == wanted] for wanted in ("number", "date", "text")
     )
     numbers = [name for name in numbers if not name.startswith("(column ")]  # row numbers
     if len(numbers) != 1 or (not settings.time and (len(days) > 1 or (texts and not days))):

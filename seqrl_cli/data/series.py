@@ -101,15 +101,11 @@ def _read_long(source: Any, settings: SeriesSettings, like: dict | None) -> Coll
         ids = distinct.tolist()
     timeline = place_rows(table, time, series, settings, like) if time else in_file_order(series)
     values, inputs = (table.matrix(names)[timeline.rows] for names in (targets, known))
-    collection = _on_grid(
-        table.name, ids, series[timeline.rows], timeline.positions, values, inputs
-    )
+    collection = _on_grid(table.name, ids, series[timeline.rows], timeline.positions, values, inputs)
     return _named(collection, timeline, settings)
 
 
-def _read_wide(
-    source: Any, titles: pd.Index, settings: SeriesSettings, like: dict | None
-) -> Collection:
+def _read_wide(source: Any, titles: pd.Index, settings: SeriesSettings, like: dict | None) -> Collection:
     keys = as_list(settings.id)
     table = _with_keys(read_table(source, (), keys, settings, others="numbers"), keys)
     ids = table.frame[keys[0]].astype("str")
@@ -132,9 +128,7 @@ def _read_wide(
     return _named(collection, timeline, settings)
 
 
-def _place_titles(
-    titles: pd.Index, name: str, settings: SeriesSettings, like: dict | None
-) -> Timeline:
+def _place_titles(titles: pd.Index, name: str, settings: SeriesSettings, like: dict | None) -> Timeline:
     cells, one_series = pd.Series(titles, dtype="str"), np.zeros(len(titles), np.int64)
     if cells.empty or not (settings.date_format or are_dates(cells) or cells.str.isdigit().all()):
         return in_file_order(one_series)
@@ -170,9 +164,7 @@ def _on_grid(
     present, counts = np.unique(series[observed], return_counts=True)
     if len(present) < len(ids):
         empty = np.setdiff1d(np.arange(len(ids)), present)
-        log.warning(
-            f"{name}: left out {len(empty):,} series with no value, such as {ids[empty[0]]!r}"
-        )
+        log.warning(f"{name}: left out {len(empty):,} series with no value, such as {ids[empty[0]]!r}")
     first, last = observed[counts.cumsum() - counts], observed[counts.cumsum() - 1]
     final = np.searchsorted(series, present, side="right") - 1
     starts, kept = positions[first], final - first + 1
@@ -182,9 +174,7 @@ def _on_grid(
     grids = [np.full((offsets[-1], each.shape[1]), np.nan) for each in (values, known)]
     grids[0][places], grids[1][places] = values[rows], known[rows]
     lengths = positions[last] - starts + 1
-    return Collection(
-        [ids[i] for i in present], offsets, grids[0], grids[1], lengths, starts, name=name
-    )
+    return Collection([ids[i] for i in present], offsets, grids[0], grids[1], lengths, starts, name=name)
 
 
 def _named(collection: Collection, timeline: Timeline, settings: SeriesSettings) -> Collection:

@@ -93,9 +93,7 @@ def read_table(
     columns |= {name: _texts(column, name in texts) for name, column in cells.columns.items()}
     if others == "numbers":
         order = [name for name in order if name in request.names or pd.notna(columns[name]).any()]
-    frame = pd.DataFrame(
-        {name: columns[name] for name in order}, range(len(cells.lines)), copy=False
-    )
+    frame = pd.DataFrame({name: columns[name] for name in order}, range(len(cells.lines)), copy=False)
     pa.default_memory_pool().release_unused()
     return Table(frame, cells.name, cells.lines, cells.unit)
 

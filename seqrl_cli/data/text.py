@@ -42,12 +42,8 @@ def read_pairs(files: Path | list[Path], encoding: str | None = None) -> list[Pa
         lines, name = _aligned_lines(files, encoding)
         rows = (_columns(line, name, number) for number, line in enumerate(lines, 1))
     trimmed = [(source.strip(), target.strip()) for source, target in rows]
-    if lopsided := [
-        number for number, pair in enumerate(trimmed, 1) if any(pair) and not all(pair)
-    ]:
-        log.warning(
-            f"{name}: dropped {len(lopsided):,} pairs with a blank side, from line {lopsided[0]}"
-        )
+    if lopsided := [number for number, pair in enumerate(trimmed, 1) if any(pair) and not all(pair)]:
+        log.warning(f"{name}: dropped {len(lopsided):,} pairs with a blank side, from line {lopsided[0]}")
     if not (pairs := list(filter(all, trimmed))):
         raise InputError(f"{name} has no pair with text on both sides")
     return pairs

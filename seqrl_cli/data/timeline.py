@@ -31,17 +31,11 @@ class Timeline:
 
 def in_file_order(series: np.ndarray) -> Timeline:
     rows, sizes = np.argsort(series, kind="stable"), np.bincount(series)
-    return Timeline(
-        rows, np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes), Calendar()
-    )
+    return Timeline(rows, np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes), Calendar())
 
 
 def place_rows(
-    table: Table,
-    names: list[str],
-    series: np.ndarray,
-    settings: SeriesSettings,
-    like: dict[str, Any] | None,
+    table: Table, names: list[str], series: np.ndarray, settings: SeriesSettings, like: dict[str, Any] | None
 ) -> Timeline:
     """Place rows by these time columns. `series` numbers each row's series."""
 
@@ -121,9 +115,7 @@ def _numbers(
     return numbers if (numbers % 1).any() else numbers.astype(np.int64)
 
 
-def _as_trained(
-    own: Calendar, trained: Calendar, times: np.ndarray, gaps: int, table: Table
-) -> Calendar:
+def _as_trained(own: Calendar, trained: Calendar, times: np.ndarray, gaps: int, table: Table) -> Calendar:
     """The calendar of training, or one with its step that falls on other days or hours."""
     same_kind = (own.unit == "number") == (trained.unit == "number")
     if same_kind:

@@ -36,9 +36,7 @@ def _find_sheet(data: bytes, name: str, request: Request, sheet: str | None) -> 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(
-                f"{name} has no data.sheet {sheet!r}; {suggestion(sheet, book.sheet_names)}"
-            )
+            raise InputError(f"{name} has no data.sheet {sheet!r}; {suggestion(sheet, book.sheet_names)}")
         sheets = {}
         for title in [sheet] if sheet else book.sheet_names:
             page = book.get_sheet_by_name(title, load_merged_cells=False)
@@ -99,9 +97,7 @@ def _as_frame(source: Any, request: Request) -> pd.DataFrame:
     return frame.set_axis(names + [f"column {i + 1}" for i in range(len(names), width)], axis=1)
 
 
-def _gather(
-    titles: Sequence[Any], column: Callable[[int, bool], Any], request: Request, name: str
-) -> Cells:
+def _gather(titles: Sequence[Any], column: Callable[[int, bool], Any], request: Request, name: str) -> Cells:
     if not titles:
         raise InputError(f"{name} has no columns; give a table with some")
     chosen = request.select(titles, name)

@@ -24,9 +24,7 @@ class Learner(Generic[M]):
         beta2: float = 0.999,
     ) -> None:
         self.network, self.weights = network, list(network.parameters())
-        self.averaged = (
-            network if average is None else copy.deepcopy(network).eval().requires_grad_(False)
-        )
+        self.averaged = network if average is None else copy.deepcopy(network).eval().requires_grad_(False)
         """Averaging over recent steps takes the noise out of the weights. It is the model."""
         self.averaged_weights: list[Tensor] = list(self.averaged.parameters())
         self.adam, self.clip, self.weight_decay = optimizer == "adam", clip, weight_decay
@@ -36,15 +34,12 @@ class Learner(Generic[M]):
         self.updates = 0
 
     def descend(self, loss: Tensor, lr: float) -> None:
-        self.step(
-            list(torch.autograd.grad(loss, self.weights, materialize_grads=True)), lr, loss.item()
-        )
+        self.step(list(torch.autograd.grad(loss, self.weights, materialize_grads=True)), lr, loss.item())
 
     @torch.no_grad()
     def step(self, gradients: list[Tensor], lr: float, loss: float = 0.0) -> None:
-        gradients = [
-            gradient.contiguous() for gradient in gradients
-        ]  # The fused kernel assumes it.
+        # The fused kernel assumes it.
+        gradients = [gradient.contiguous() for gradient in gradients]
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True).item()
         if not math.isfinite(norm + loss):
             raise Diverged(self.updates + 1)
@@ -73,9 +68,7 @@ class Learner(Generic[M]):
 
     def state(self) -> State:
         """All but the averaged weights, which the trainer saves as its model."""
-        moments = {
-            f"{i}": tensor.cpu().numpy() for i, tensor in enumerate(self.means + self.squares)
-        }
+        moments = {f"{i}": tensor.cpu().numpy() for i, tensor in enumerate(self.means + self.squares)}
         return {"weights": to_arrays(self.network), "moments": moments, "updates": self.updates}
 
     def restore(self, state: State, averaged: State) -> None:

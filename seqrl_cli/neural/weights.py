@@ -19,16 +19,12 @@ def build(make: Callable[[], M], seed: int, device: torch.device) -> M:
         with seeded(seed, torch.device("cpu")):
             return make().to(device)
     except (RuntimeError, MemoryError) as error:
-        raise InputError(
-            f"the network does not fit in memory; lower model.hidden ({error})"
-        ) from None
+        raise InputError(f"the network does not fit in memory; lower model.hidden ({error})") from None
 
 
 def require_room(weights: float, activations: float) -> None:
     require_memory(
-        24 * weights + 16 * activations,
-        "training this network",
-        "lower model.hidden or train.batch_size",
+        24 * weights + 16 * activations, "training this network", "lower model.hidden or train.batch_size"
     )
 
 

@@ -15,9 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(function: F) -> F:
     """Sums may be reordered to use vector instructions. Unlike with fastmath=True, NaN stays NaN."""
     flags = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(
-        F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
-    )
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
 
 
 def exact_kernel(function: F) -> F:

@@ -56,13 +56,10 @@ def panel_lines(groups: Sequence[Curves], title: str) -> list[tuple[str, list[Li
     """One group shows all its metrics of that name. Several show their first, one each."""
     if len(groups) == 1:
         return [
-            (name.rpartition("/")[0] or name, groups[0].lines[name])
-            for name in groups[0].panels()[title]
+            (name.rpartition("/")[0] or name, groups[0].lines[name]) for name in groups[0].panels()[title]
         ]
     return [
-        (group.label, group.lines[name])
-        for group in groups
-        for name in group.panels().get(title, [])[:1]
+        (group.label, group.lines[name]) for group in groups for name in group.panels().get(title, [])[:1]
     ]
 
 
@@ -73,9 +70,7 @@ def middle_and_band(runs: list[Line]) -> tuple[Array, Array, Array | None]:
         return *runs[0], None
     steps = np.unique(np.concatenate([steps for steps, _ in runs]))
     steps = steps[:: -(-len(steps) // MAX_POINTS)]
-    low, median, high = np.quantile(
-        [np.interp(steps, *run) for run in runs], [0.25, 0.5, 0.75], axis=0
-    )
+    low, median, high = np.quantile([np.interp(steps, *run) for run in runs], [0.25, 0.5, 0.75], axis=0)
     return steps, median, np.array([low, high])
 
 
@@ -94,9 +89,7 @@ def learning_curves(groups: Sequence[Curves]) -> Figure:
             _draw_baselines(axes, groups[0], title)
             axes.legend()
         shown = (
-            title
-            if len(groups) == 1
-            else next(g.panels()[title][0] for g in groups if title in g.panels())
+            title if len(groups) == 1 else next(g.panels()[title][0] for g in groups if title in g.panels())
         )
         axes.set(xlabel="step", ylabel=shown.replace("_", " ").replace("/", " "))
         axes.locator_params(axis="x", nbins=6, integer=True)
@@ -110,27 +103,21 @@ def _name(figure: Figure, groups: Sequence[Curves]) -> None:
     seeds = "median and quartiles of the seeds" * any(len(group.runs) > 1 for group in groups)
     figure.suptitle(": ".join(filter(None, [groups[0].label * (len(groups) == 1), seeds])))
     if len(groups) > 1:
-        figure.legend(
-            *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2
-        )
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
 
 def _draw_baselines(axes: Axes, group: Curves, title: str) -> None:
     baselines = {name: scores.get(title) for name, scores in group.baselines.items()}
     for dash, (name, value) in zip(DASHES, baselines.items(), strict=False):
         if value is not None:
-            axes.axhline(
-                value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}, on the test"
-            )
+            axes.axhline(value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}, on the test")
 
 
 def _draw(axes: Axes, runs: list[Line], label: str, index: int) -> None:
     steps, values, band = middle_and_band(runs)
     colour, style = COLOURS[index % len(COLOURS)], "--" if index >= len(COLOURS) else "-"
     # The space keeps a label that starts with an underscore in the legend.
-    axes.plot(
-        steps, values, style, color=colour, marker="." * (len(steps) <= 40), label=f" {label}"
-    )
+    axes.plot(steps, values, style, color=colour, marker="." * (len(steps) <= 40), label=f" {label}")
     if band is not None:
         axes.fill_between(steps, band[0], band[1], color=colour, alpha=0.2, linewidth=0)
 

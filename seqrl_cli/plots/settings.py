@@ -19,10 +19,8 @@ def score_against(key: str, score: str, groups: list[tuple[Any, NDArray[np.float
         place = value if is_number or isinstance(value, str) else json.dumps(value)
         by_value.setdefault(place, []).extend(scores)
     by_value = {place: scores for place, scores in by_value.items() if scores}
-    places, every = (
-        [p for p, scores in by_value.items() for _ in scores],
-        np.concatenate([[], *by_value.values()]),
-    )
+    places = [p for p, scores in by_value.items() for _ in scores]
+    every = np.concatenate([[], *by_value.values()])
     figure, (axes,) = panels()
     axes.plot(places, every, "o", color=GREY, alpha=0.45, markersize=4, label="each run")
     means = [np.mean(scores) for scores in by_value.values()]

@@ -52,16 +52,13 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
     return drawn
 
 
-def panels(
-    count: int = 1, columns: int = 2, projection: str | None = None
-) -> tuple[Figure, list[Axes]]:
+def panels(count: int = 1, columns: int = 2, projection: str | None = None) -> tuple[Figure, list[Axes]]:
     columns = min(count, columns)
     rows = -(-count // columns)
     size = (7.0, 4.4) if count == 1 else (5.2 * columns, 3.4 * rows)
     figure = Figure(figsize=size, layout="constrained")
     return figure, [
-        figure.add_subplot(rows, columns, index + 1, projection=projection)
-        for index in range(count)
+        figure.add_subplot(rows, columns, index + 1, projection=projection) for index in range(count)
     ]
 
 

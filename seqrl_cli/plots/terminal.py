@@ -5,13 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import plotext
 
-from seqrl_cli.plots.curves import (
-    Curves,
-    middle_and_band,
-    panel_lines,
-    panel_titles,
-    wants_log_scale,
-)
+from seqrl_cli.plots.curves import Curves, middle_and_band, panel_lines, panel_titles, wants_log_scale
 
 MARKERS = "•+x*o#@"
 

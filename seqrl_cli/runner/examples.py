@@ -18,9 +18,7 @@ def copy_example(name: str, destination: Path) -> Path:
     """Copy an example, and the data files that share its name. Return the config's path."""
     name = name.removesuffix(".yaml")
     if name not in example_names():
-        raise InputError(
-            f"there is no example called {name!r}; {suggestion(name, example_names())}"
-        )
+        raise InputError(f"there is no example called {name!r}; {suggestion(name, example_names())}")
     files = list(FOLDER.glob(f"{name}.*"))
     for file in files:
         copy = destination / file.name

@@ -23,9 +23,7 @@ class Progress:
 
 
 class Loop:
-    def __init__(
-        self, trainer: Trainer, settings: Settings, writer: RunWriter, record: Record
-    ) -> None:
+    def __init__(self, trainer: Trainer, settings: Settings, writer: RunWriter, record: Record) -> None:
         self.trainer, self.writer, self.record = trainer, writer, record
         self.settings = settings
         self.budget = settings.train.steps or 0
@@ -77,9 +75,7 @@ class Loop:
 
     def _advance(self) -> None:
         start, began = self.trainer.step, time.monotonic()
-        next_rows = [
-            start - start % every + every for every in (self.log_every, self.validate_every)
-        ]
+        next_rows = [start - start % every + every for every in (self.log_every, self.validate_every)]
         until = min(start + self.slice, self.budget, *next_rows)
         if reason := self.trainer.advance(until):
             self.selection.stopped_by = str(reason)
@@ -107,8 +103,7 @@ class Loop:
             return {}
         self.selection.consider(self.trainer, validation, self.settings.validation)
         return {
-            name if "/" in name else f"validation/{name}": value
-            for name, value in validation.metrics.items()
+            name if "/" in name else f"validation/{name}": value for name, value in validation.metrics.items()
         }
 
     def _checkpoint(self) -> None:

@@ -60,9 +60,7 @@ def settings_from(document: Node) -> Settings:
             f"with one of {', '.join(trainer_names())}"
         )
     entries = {key: value for key, value in document.entries().items() if key != "sweep"}
-    return read_settings(
-        replace(document, value=entries), find_plugin(name.value, name.where).settings
-    )
+    return read_settings(replace(document, value=entries), find_plugin(name.value, name.where).settings)
 
 
 def build_trainer(settings: Settings) -> tuple[Trainer, Settings]:

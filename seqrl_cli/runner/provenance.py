@@ -25,23 +25,14 @@ _LIBRARIES = ("numpy", "scipy", "numba", "torch", "gymnasium", "pandas", "senten
 
 
 def new_record(
-    given: Settings,
-    resolved: Settings,
-    import_hashes: dict[str, str],
-    hashes: dict[str, str] | None = None,
+    given: Settings, resolved: Settings, import_hashes: dict[str, str], hashes: dict[str, str] | None = None
 ) -> Record:
-    libraries = {
-        name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
-    }
+    libraries = {name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules}
     values, hashes = dict(resolved.leaves()), hashes or data_hashes(resolved)
-    deciding = {
-        k: v for k, v in (values | hashes).items() if not k.startswith(_LEAVE_WEIGHTS_ALONE)
-    }
+    deciding = {k: v for k, v in (values | hashes).items() if not k.startswith(_LEAVE_WEIGHTS_ALONE)}
     return Record(
         trainer=given.trainer,
-        automatic=[
-            key for key, value in given.leaves() if value is None and values.get(key) is not None
-        ],
+        automatic=[key for key, value in given.leaves() if value is None and values.get(key) is not None],
         higher_is_better=find_plugin(given.trainer).higher_is_better,
         fingerprint=hashlib.sha256(strict_json(deciding).encode()).hexdigest()[:16],
         data_hashes=hashes,
@@ -112,9 +103,7 @@ def _shown(value: Any) -> str:
 def _git_commit(folder: Path, second: int) -> str | None:
     """The commit of the project that the user is working in, if there is one. A sweep asks often."""
     try:
-        git = subprocess.run(
-            ["git", "rev-parse", "HEAD"], capture_output=True, text=True, timeout=5
-        )
+        git = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True, timeout=5)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return git.stdout.strip() if git.returncode == 0 else None

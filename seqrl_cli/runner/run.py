@@ -79,21 +79,15 @@ class Run:
         with limited_threads(threads):
             return model.predict(source)
 
-    def record_video(
-        self, path: Path, overrides: Overrides = (), checkpoint: Checkpoint = "best"
-    ) -> None:
+    def record_video(self, path: Path, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> None:
         """Save the first test episode as a GIF."""
         model, threads = self.model(checkpoint, overrides)
         if not hasattr(model, "video") or Path(path).suffix.lower() != ".gif":
-            raise InputError(
-                "--video needs a run that plays an environment, and a name that ends in .gif"
-            )
+            raise InputError("--video needs a run that plays an environment, and a name that ends in .gif")
         with limited_threads(threads):
             frames = model.video()
             first = next(frames)
-            first.save(
-                path, save_all=True, append_images=frames, loop=0, duration=first.info["duration"]
-            )
+            first.save(path, save_all=True, append_images=frames, loop=0, duration=first.info["duration"])
 
     def figures(self) -> dict[str, "Figure"]:
         """The best model's own pictures, by name."""
@@ -111,9 +105,7 @@ class Run:
         """The model, and the number of threads to use it with."""
         for key in read_overrides(overrides):
             if key.partition(".")[0] not in _USE_KEYS:
-                raise InputError(
-                    f"{key} cannot change after training; only {', '.join(_USE_KEYS)} can"
-                )
+                raise InputError(f"{key} cannot change after training; only {', '.join(_USE_KEYS)} can")
         settings = self.settings_with(overrides)
         state = self.directory.model_state(checkpoint)
         with self.directory.unpacking(checkpoint):

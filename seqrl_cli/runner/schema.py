@@ -12,9 +12,7 @@ def json_schema() -> dict[str, Any]:
     kinds = {name: find_plugin(name).settings for name in trainer_names()}
     references, shared = models_json_schema([(kind, "validation") for kind in kinds.values()])
     for reference in references.values():
-        shared["$defs"][reference["$ref"].rpartition("/")[2]]["properties"]["sweep"] = {
-            "type": "object"
-        }
+        shared["$defs"][reference["$ref"].rpartition("/")[2]]["properties"]["sweep"] = {"type": "object"}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "seqrl config",
@@ -22,10 +20,7 @@ def json_schema() -> dict[str, Any]:
         "required": ["trainer"],
         "properties": {"trainer": {"enum": list(kinds)}},
         "allOf": [
-            {
-                "if": {"properties": {"trainer": {"const": name}}},
-                "then": references[kind, "validation"],
-            }
+            {"if": {"properties": {"trainer": {"const": name}}}, "then": references[kind, "validation"]}
             for name, kind in kinds.items()
         ],
         **shared,

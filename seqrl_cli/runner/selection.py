@@ -22,9 +22,7 @@ class Selection:
         score = sign * next(iter(validation.metrics.values()))
         best = sign * next(iter(self.metrics.values()), -sign * math.inf)
         self.since_best = 0 if score > best else self.since_best + 1
-        if (
-            score + validation.margin >= best
-        ):  # Of two equal scores, the later model has learnt for longer.
+        if score + validation.margin >= best:  # Of two equal scores, the later model has learnt for longer.
             self.model = copy.deepcopy(trainer.state()["model"])
             self.step, self.metrics = trainer.step, dict(validation.metrics)
             self.higher_is_better = validation.higher_is_better

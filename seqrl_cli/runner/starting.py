@@ -102,9 +102,7 @@ def _continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Run:
     return Run(directory.path)
 
 
-def _settings_to_continue(
-    directory: RunDirectory, wanted: Settings, caller: Caller
-) -> Settings | None:
+def _settings_to_continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Settings | None:
     """The stored settings with the changes that are allowed, or None if there is nothing to do."""
     record, stored = directory.record(), Run(directory.path).config
     if found := differences(stored, record, wanted, caller.import_hashes):
@@ -133,9 +131,7 @@ def _has_best_model(directory: RunDirectory) -> bool:
     return False
 
 
-def _train(
-    trainer: Trainer, settings: Settings, writer: RunWriter, record: Record, caller: Caller
-) -> None:
+def _train(trainer: Trainer, settings: Settings, writer: RunWriter, record: Record, caller: Caller) -> None:
     loop, path = Loop(trainer, settings, writer, record), writer.directory.path
     stopping = nullcontext(caller.should_stop) if caller.should_stop else stop_on_signals()
     with _messages_to(writer.log), limited_threads(settings.threads or 1):
@@ -146,9 +142,7 @@ def _train(
             log.info("training %s in %s", settings.trainer, path)
             if loop.run(should_stop, caller.report or (lambda progress: None)):
                 _score(writer, record)
-                log.info(
-                    f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}"
-                )
+                log.info(f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}")
             else:
                 record.status = "interrupted"
                 log.info("saved at step %s; `seqrl resume %s` continues", f"{record.step:,}", path)

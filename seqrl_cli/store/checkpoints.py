@@ -31,14 +31,7 @@ def read_state(path: Path, only: str | None = None) -> State:
             for holder, key, name in list(_array_places(state)):
                 holder[key] = file.get_tensor(name)
             return state
-    except (
-        SafetensorError,
-        ValueError,
-        TypeError,
-        KeyError,
-        AttributeError,
-        RecursionError,
-    ) as error:
+    except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error})") from None
 
 

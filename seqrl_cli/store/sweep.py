@@ -23,9 +23,7 @@ class SweepDirectory:
 
     def trials(self) -> dict[int, RunDirectory]:
         folders = (
-            [path for path in self.path.iterdir() if not path.is_symlink()]
-            if self.path.is_dir()
-            else []
+            [path for path in self.path.iterdir() if not path.is_symlink()] if self.path.is_dir() else []
         )
         records = readable_records(filter(RunDirectory.is_run, map(RunDirectory, sorted(folders))))
         trials: dict[int, RunDirectory] = {}
@@ -40,9 +38,7 @@ class SweepDirectory:
     def require_sweep_or_vacant(self) -> None:
         is_marked = (self.path / LOCK).exists()
         if not (is_marked or RunDirectory(self.path).is_vacant() or self.trials()):
-            raise InputError(
-                f"{self.path} is not a sweep, and not an empty folder; choose another --out"
-            )
+            raise InputError(f"{self.path} is not a sweep, and not an empty folder; choose another --out")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

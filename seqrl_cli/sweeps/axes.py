@@ -40,10 +40,7 @@ Axes = dict[str, list[Node] | Draw]
 
 def from_words(words: list[str]) -> Axes:
     pairs = map(split_override, words)
-    return {
-        key: _axis([read_typed(item, f"override {key}") for item in _items(text)])
-        for key, text in pairs
-    }
+    return {key: _axis([read_typed(item, f"override {key}") for item in _items(text)]) for key, text in pairs}
 
 
 def from_block(block: Node, prefix: str = "") -> Axes:
@@ -59,9 +56,7 @@ def from_block(block: Node, prefix: str = "") -> Axes:
         elif isinstance(node.value, list) or node.quoted:
             axes[prefix + key] = _axis(node.value if isinstance(node.value, list) else [node])
         else:
-            axes[prefix + key] = _axis(
-                [Node(item, node.where, node.folder) for item in _items(node.value)]
-            )
+            axes[prefix + key] = _axis([Node(item, node.where, node.folder) for item in _items(node.value)])
     return axes
 
 
@@ -97,9 +92,7 @@ def _axis(items: list[Node]) -> list[Node] | Draw:
             if len(items) > 1:
                 raise InputError(f"{item.where}: {text} cannot be one of a list of values")
             return _draw(item.where, *found.groups())
-        values += (
-            _range(item.where, *found.groups()) if (found := _RANGE.fullmatch(text)) else [item]
-        )
+        values += _range(item.where, *found.groups()) if (found := _RANGE.fullmatch(text)) else [item]
         if len(values) > MAX_TRIALS:
             raise InputError(f"{item.where}: the limit is {MAX_TRIALS:,} trials")
     return values
@@ -113,9 +106,7 @@ def _range(where: str, *texts: str | None) -> list[Node]:
             "for others, list them, or draw with uniform(low, high) or log(low, high)"
         )
     if (count := (last - first) // step + 1) > MAX_TRIALS:
-        raise InputError(
-            f"{where}: this range has {count:,} values, and the limit is {MAX_TRIALS:,}"
-        )
+        raise InputError(f"{where}: this range has {count:,} values, and the limit is {MAX_TRIALS:,}")
     return [Node(str(value), where) for value in range(first, last + 1, step)]
 
 

@@ -20,9 +20,7 @@ def local_pool(jobs: int, go_on: Path, imports: list[str]) -> Iterator[Submit]:
 
     # A new Python would import from the current folder first, which may be someone else's run.
     os.environ["PYTHONSAFEPATH"] = "1"
-    pool = ProcessPool(
-        jobs, initializer=worker.start_local, context=multiprocessing.get_context("spawn")
-    )
+    pool = ProcessPool(jobs, initializer=worker.start_local, context=multiprocessing.get_context("spawn"))
     try:
         yield lambda path: pool.schedule(worker.run_trial, [path, go_on, imports])
     finally:
@@ -41,9 +39,7 @@ def dask_cluster(address: str, go_on: Path, imports: list[str]) -> Iterator[Subm
         client = Client(address, timeout=10, set_as_default=False)
         client.wait_for_workers(1, timeout=60)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"--scheduler {address}: {error}; start `dask scheduler` and its workers"
-        ) from None
+        raise InputError(f"--scheduler {address}: {error}; start `dask scheduler` and its workers") from None
     with client:
         if blind := [name for name, sees in client.run(go_on.exists).items() if not sees]:
             raise InputError(

@@ -37,9 +37,7 @@ class Group:
 
     @property
     def finished(self) -> list[Record]:
-        return [
-            record for record in self.runs.values() if record.status == "finished" and record.scores
-        ]
+        return [record for record in self.runs.values() if record.status == "finished" and record.scores]
 
 
 def runs_in(paths: Iterable[Path]) -> list[RunDirectory]:
@@ -61,9 +59,7 @@ def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
     keys = _telling_keys(firsts)
     for runs in members.values():
         if len({str(record.settings.get("seed")) for record in runs.values()}) < len(runs):
-            log.warning(
-                f"{next(iter(runs)).path} and its like repeat a seed, so they are not independent"
-            )
+            log.warning(f"{next(iter(runs)).path} and its like repeat a seed, so they are not independent")
     return [
         Group({key: _shown(first, key) for key in keys if key in _identity(first)}, runs)
         for first, runs in zip(firsts, members.values(), strict=True)

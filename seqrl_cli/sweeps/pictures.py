@@ -34,8 +34,7 @@ def plot(paths: Sequence[Path], file_format: str, out: Path | None) -> list[Path
         title = ", ".join(path.absolute().name for path in paths[:5])
         return [write_report(_vacated(out / "report.html"), title, groups_shown(groups), figures)]
     return [
-        save(figure, _vacated(out / f"{safe_name(name)}.{file_format}"))
-        for name, figure in figures.items()
+        save(figure, _vacated(out / f"{safe_name(name)}.{file_format}")) for name, figure in figures.items()
     ]
 
 
@@ -55,11 +54,7 @@ def curves_of(groups: list[Group]) -> list[Curves]:
     if len(groups) > MAX_CURVES:
         log.warning(f"drawing the curves of the first {MAX_CURVES} of {len(groups):,} groups")
     return [
-        Curves(
-            group.label,
-            [_rows(run) for run in group.runs],
-            next(iter(group.runs.values())).baselines,
-        )
+        Curves(group.label, [_rows(run) for run in group.runs], next(iter(group.runs.values())).baselines)
         for group in groups[:MAX_CURVES]
     ]
 
@@ -81,11 +76,7 @@ def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
 def _figures(groups: list[Group]) -> dict[str, Figure]:
     """The learning curves need only the runs. A model's own figures may need its data too."""
     curves = curves_of(groups)
-    figures = (
-        {"learning-curves": learning_curves(curves)}
-        if any(each.panels() for each in curves)
-        else {}
-    )
+    figures = {"learning-curves": learning_curves(curves)} if any(each.panels() for each in curves) else {}
     if len(groups) == len(groups[0].runs) == 1:
         try:
             return figures | Run(next(iter(groups[0].runs)).path).figures()
@@ -97,9 +88,7 @@ def _figures(groups: list[Group]) -> dict[str, Figure]:
         name = next(iter(scored[0].finished[0].scores))
         scored = [group for group in scored if next(iter(group.finished[0].scores)) == name]
         for key in list(scored[0].settings)[:10] or ["group"]:
-            points = [
-                (group.settings.get(key, group.label), main_scores(group)) for group in scored
-            ]
+            points = [(group.settings.get(key, group.label), main_scores(group)) for group in scored]
             figures[f"score-by-{key}"] = score_against(key, name, points)
     if not figures:
         raise InputError("there is nothing to draw yet")

@@ -28,9 +28,7 @@ def run_trials(
     report: Report = lambda done, total, words: None,
 ) -> None:
     records = {directory: directory.record() for directory in trials.values()}
-    waiting = {
-        directory: record for directory, record in records.items() if record.status != "finished"
-    }
+    waiting = {directory: record for directory, record in records.items() if record.status != "finished"}
     log.info(f"{len(trials):,} trials in {sweep.path}, of which {len(waiting):,} are unfinished")
     if not waiting:
         return
@@ -44,11 +42,7 @@ def run_trials(
         )
         with executor as submit:
             _watch(
-                submit,
-                waiting,
-                go_on,
-                lambda failures: signalled() or (fail_fast and failures > 0),
-                report,
+                submit, waiting, go_on, lambda failures: signalled() or (fail_fast and failures > 0), report
             )
 
 
@@ -81,13 +75,11 @@ def _watch(
     running: dict[Future[str | None], RunDirectory] = {}
     while True:
         if should_stop(failures):
-            go_on.unlink(
-                missing_ok=True
-            )  # Every trial now checkpoints and returns, or never starts.
+            # Every trial now checkpoints and returns, or never starts.
+            go_on.unlink(missing_ok=True)
         else:
             running |= {
-                submit(trial.path.absolute()): trial
-                for trial in islice(queue, IN_FLIGHT - len(running))
+                submit(trial.path.absolute()): trial for trial in islice(queue, IN_FLIGHT - len(running))
             }
         if not running:
             return
@@ -100,11 +92,5 @@ def _watch(
             ):
                 log.warning("%s", problem)
             done, ended, failures = done + budgets[trial], ended + 1, failures + bool(problem)
-        under_way = sum(
-            trial.latest_step() for trial in islice(running.values(), 2 * usable_cores())
-        )
-        report(
-            done + under_way,
-            total,
-            f"{ended:,} of {len(waiting):,} trials ended, {failures} failed",
-        )
+        under_way = sum(trial.latest_step() for trial in islice(running.values(), 2 * usable_cores()))
+        report(done + under_way, total, f"{ended:,} of {len(waiting):,} trials ended, {failures} failed")

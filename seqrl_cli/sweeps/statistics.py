@@ -27,8 +27,7 @@ def bootstrap_interval(scores: Array) -> tuple[float, float]:
         return math.nan, math.nan
     rng, scores = np.random.default_rng(0), np.sort(scores)
     means = [
-        scores[rng.integers(len(scores), size=(RESAMPLES // 20, len(scores)))].mean(axis=1)
-        for _ in range(20)
+        scores[rng.integers(len(scores), size=(RESAMPLES // 20, len(scores)))].mean(axis=1) for _ in range(20)
     ]
     low, high = np.quantile(means, [0.025, 0.975])
     return float(low), float(high)
@@ -59,9 +58,7 @@ def compare(groups: list[Group]) -> list[dict[str, Any]]:
         # Choosing by the test score would make the winner's test score too good.
         if validated := [rival for rival in rivals if not math.isnan(rival[1]["validation"])]:
             sign = 1 if validated[0][2].validation_higher_is_better else -1
-            max(validated, key=lambda rival: sign * rival[1]["validation"])[1][
-                "best_on_validation"
-            ] = True
+            max(validated, key=lambda rival: sign * rival[1]["validation"])[1]["best_on_validation"] = True
     return rows
 
 

@@ -43,17 +43,11 @@ def plan(config: Path, words: list[str], samples: int | None) -> list[Settings]:
     document = read_config(config)
     swept = axes.from_block(document.entries().get("sweep", Node({}, ""))) | axes.from_words(words)
     given = swept.pop("samples", [Node(str(axes.DEFAULT_SAMPLES), "")])
-    count: Any = samples or (
-        isinstance(given, list) and typed_value(str(given[0].value), False, [int])
-    )
+    count: Any = samples or (isinstance(given, list) and typed_value(str(given[0].value), False, [int]))
     if type(count) is not int or count < 1:
         raise InputError("sweep.samples should be a whole number, 1 or more")
     trainer = document.entries().get("trainer", document).value
-    whole = (
-        whole_number_keys(find_plugin(str(trainer)).settings)
-        if trainer in trainer_names()
-        else set()
-    )
+    whole = whole_number_keys(find_plugin(str(trainer)).settings) if trainer in trainer_names() else set()
     points = axes.combinations(swept, count, whole)
     return [settings_from(overridden(document, point)).fill({"threads": 1}) for point in points]
 
@@ -75,9 +69,7 @@ def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[s
         numbers = {directory.path.name: number for number, directory in sweep.trials().items()}
         following = max(numbers.values(), default=-1) + 1
         for name in (name for name in fresh if name not in numbers):
-            record = new_record(
-                by_name[name], fresh[name], import_hashes, _data_hashes(fresh[name], hashes)
-            )
+            record = new_record(by_name[name], fresh[name], import_hashes, _data_hashes(fresh[name], hashes))
             record.status, record.trial = "interrupted", following
             numbers[name], following = following, following + 1
             with claim(sweep.trial(name)) as writer:
@@ -87,9 +79,7 @@ def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[s
 
 def _data_hashes(settings: Settings, known: dict[tuple[Path, ...], str]) -> dict[str, str]:
     files = {key: tuple(paths) for key, paths in data_files(settings).items()}
-    known |= {
-        paths: hash_of(key, list(paths)) for key, paths in files.items() if paths not in known
-    }
+    known |= {paths: hash_of(key, list(paths)) for key, paths in files.items() if paths not in known}
     return {key: known[paths] for key, paths in files.items()}
 
 

@@ -28,9 +28,7 @@ def run_trial(path: Path, go_on: Path, imports: list[str]) -> str | None:
         try:
             with stop_on_signals() as signalled:
                 if not is_called_off():
-                    resume(
-                        path, imports=imports, should_stop=lambda: signalled() or is_called_off()
-                    )
+                    resume(path, imports=imports, should_stop=lambda: signalled() or is_called_off())
         except Stopped:
             pass
         except Exception as error:
@@ -41,9 +39,8 @@ def run_trial(path: Path, go_on: Path, imports: list[str]) -> str | None:
 def start_local() -> None:
     """Leave no process behind, even if the sweep itself is killed."""
     gc.set_threshold(100_000)
-    log.addHandler(
-        logging.NullHandler()
-    )  # A trial's messages go to its log.txt, not over the display.
+    # A trial's messages go to its log.txt, not over the display.
+    log.addHandler(logging.NullHandler())
     threading.Thread(target=_follow_parent, daemon=True).start()
 
 

@@ -7,10 +7,7 @@ from seqrl_cli.approximators.bases import Domain, make_basis, term_count
 from seqrl_cli.approximators.settings import Architecture
 
 X = np.random.default_rng(0).uniform([2, -1], [6, 1], (50, 2))
-BOX, LINE = (
-    Domain(np.array([2.0, -1]), np.array([6.0, 1])),
-    Domain(np.array([2.0]), np.array([6.0])),
-)
+BOX, LINE = (Domain(np.array([2.0, -1]), np.array([6.0, 1])), Domain(np.array([2.0]), np.array([6.0])))
 A, B = (X[:, 0] - 4) / 2, X[:, 1]
 
 

@@ -28,9 +28,7 @@ def fit(x, y, weights=None, **model):
 def rational_solution(x, y, weights, model):
     """Coefficients and standard errors, by Gauss-Jordan elimination in fractions."""
     powers = exponents(model, x.shape[1])[not model.intercept :].tolist()
-    a = np.array(
-        [[math.prod(v**k for v, k in zip(row, p, strict=True)) for p in powers] for row in exact(x)]
-    )
+    a = np.array([[math.prod(v**k for v, k in zip(row, p, strict=True)) for p in powers] for row in exact(x)])
     y, w, size = exact(y), exact(weights), len(powers)
     table = np.hstack([a.T * w @ a, exact(np.eye(size))])
     for k in range(size):

@@ -36,9 +36,7 @@ def test_train_eval_predict_plot_and_ls(seqrl):
     assert contents(run) == before
 
     text = "id;OBS_0;obs_1;obs_2;obs_3\n007;0,5;0;0;1\n"
-    table = pd.read_csv(
-        io.StringIO(seqrl("predict", run, "-", input=text).stdout), dtype={"id": str}
-    )
+    table = pd.read_csv(io.StringIO(seqrl("predict", run, "-", input=text).stdout), dtype={"id": str})
     assert table.loc[0, ["id", "obs_0"]].tolist() == ["007", 0.5]
     assert table.action[0] == table[["q_0", "q_1"]].to_numpy().argmax()
     files = seqrl("plot", run).stdout.splitlines()
@@ -113,11 +111,7 @@ def test_an_imported_file_is_needed_and_must_not_change(here):
 @pytest.mark.parametrize("words", [["--help"], ["ls"], []])
 def test_quick_commands_import_nothing_heavy(seqrl, words):
     seqrl("train", "tiny.yaml")
-    completing = {
-        "_SEQRL_COMPLETE": "complete_bash",
-        "COMP_WORDS": "seqrl init ca",
-        "COMP_CWORD": "2",
-    }
+    completing = {"_SEQRL_COMPLETE": "complete_bash", "COMP_WORDS": "seqrl init ca", "COMP_CWORD": "2"}
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"} | ({} if words else completing)
     done = subprocess.run([*SEQRL, *words], capture_output=True, text=True, env=environment)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -113,9 +113,7 @@ def test_any_value_in_the_metrics(run, key, value):
 @FUZZ
 @given(
     key=st.sampled_from(["seed", "name", "train.lr", "model.hidden", "model", "samples", "."]),
-    pieces=st.lists(
-        st.sampled_from([*"01-e.,:[]{}()'\" &*!\\", "..", "log(", "1e999"]), max_size=6
-    ),
+    pieces=st.lists(st.sampled_from([*"01-e.,:[]{}()'\" &*!\\", "..", "log(", "1e999"]), max_size=6),
 )
 def test_any_override_or_range(run, key, pieces):
     from seqrl_cli.sweeps.trials import plan

@@ -34,11 +34,7 @@ def read(folder, text, *overrides, encoding="utf-8"):
         ("train.clip", "null", None),
         ("train.optimizer", "SGD", "sgd"),
         ("model.hidden", "[1e2, 8]", [100, 8]),
-        (
-            "env.kwargs",
-            "{a: no, b: 1e-3, c: '1', d: 010}",
-            {"a": "no", "b": 1e-3, "c": "1", "d": 10},
-        ),
+        ("env.kwargs", "{a: no, b: 1e-3, c: '1', d: 010}", {"a": "no", "b": 1e-3, "c": "1", "d": 10}),
     ],
 )
 def test_a_value_is_read_by_its_fields_type(tmp_path, key, text, value):
@@ -92,11 +88,7 @@ def test_a_missing_key_is_named(tmp_path):
 
 
 plain_data = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers(-(10**18), 10**18)
-    | st.floats(-1e300, 1e300)
-    | st.text(),
+    st.none() | st.booleans() | st.integers(-(10**18), 10**18) | st.floats(-1e300, 1e300) | st.text(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=6,
 )

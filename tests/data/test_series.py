@@ -119,9 +119,7 @@ def test_long_table_with_gaps_and_future_inputs(caplog):
     assert_array_equal(data.known[:, 0], [1, NAN, 0, 1, 1])
     assert_array_equal(data.offsets, [0, 4, 5])
     assert_array_equal([data.lengths, data.starts], [[3, 1], [1, 2]])
-    parts = {
-        k: getattr(data, k) for k in ["ids", "offsets", "values", "known", "lengths", "starts"]
-    }
+    parts = {k: getattr(data, k) for k in ["ids", "offsets", "values", "known", "lengths", "starts"]}
     assert following(Collection.from_description(data.description(), **parts)) == "007,5"
 
 

@@ -224,9 +224,7 @@ def test_workbook(tmp_path):
 
 @quick
 @given(
-    st.lists(
-        st.from_regex(r"-?[0-9]{1,25}\.[0-9]{4,30}(e-?[0-9]{1,2})?", fullmatch=True), min_size=1
-    ),
+    st.lists(st.from_regex(r"-?[0-9]{1,25}\.[0-9]{4,30}(e-?[0-9]{1,2})?", fullmatch=True), min_size=1),
     st.sampled_from(".,"),
 )
 def test_numbers_are_correctly_rounded(cells, mark):

@@ -7,9 +7,7 @@ from seqrl_cli.data.text import read_lines, read_pairs
 @pytest.fixture
 def file(tmp_path):
     def write(text, encoding="utf-8"):
-        (path := tmp_path / f"{len(list(tmp_path.iterdir()))}.txt").write_bytes(
-            text.encode(encoding)
-        )
+        (path := tmp_path / f"{len(list(tmp_path.iterdir()))}.txt").write_bytes(text.encode(encoding))
         return path
 
     return write

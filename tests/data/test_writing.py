@@ -57,10 +57,7 @@ def test_refusals_leave_no_file(tmp_path, name, rows, message):
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(
-    st.lists(
-        st.tuples(st.text('a1é,;" \t\n'), st.floats(allow_nan=False, allow_infinity=False)),
-        min_size=1,
-    )
+    st.lists(st.tuples(st.text('a1é,;" \t\n'), st.floats(allow_nan=False, allow_infinity=False)), min_size=1)
 )
 def test_csv_round_trip_is_exact(rows):
     data = csv_bytes(pd.DataFrame(rows, columns=["text", "y"]))

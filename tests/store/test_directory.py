@@ -59,9 +59,7 @@ def test_a_live_writer_on_another_host_is_refused(tmp_path, elsewhere):
         pass
 
 
-def test_a_silent_writer_on_another_host_is_replaced_and_finds_out(
-    tmp_path, elsewhere, monkeypatch
-):
+def test_a_silent_writer_on_another_host_is_replaced_and_finds_out(tmp_path, elsewhere, monkeypatch):
     monkeypatch.setattr(lock, "LISTEN_SECONDS", 0.2)
     elsewhere.released.set()
     elsewhere.pulse.join()

@@ -41,9 +41,7 @@ def a_trial_under_way():
 
 
 def statuses():
-    return sorted(
-        seqrl_cli.load(path.parent).record.status for path in Path("s").glob("*/run.json")
-    )
+    return sorted(seqrl_cli.load(path.parent).record.status for path in Path("s").glob("*/run.json"))
 
 
 def test_widening_runs_only_what_is_new_and_trials_match_solo_runs(seqrl):
@@ -61,9 +59,7 @@ def test_widening_runs_only_what_is_new_and_trials_match_solo_runs(seqrl):
     assert outcome(trial) == outcome(seqrl_cli.train(trial.directory.config, "alone"))
 
     rows = json.loads(seqrl("compare", "s", "--json").stdout)
-    assert [(row["settings"], row["count"]) for row in rows] == [
-        ({"train.gamma": g}, 3) for g in (0.99, 0.5)
-    ]
+    assert [(row["settings"], row["count"]) for row in rows] == [({"train.gamma": g}, 3) for g in (0.99, 0.5)]
     assert sum(row["p_beats_best_other"] for row in rows) == pytest.approx(1)
     assert max(rows, key=lambda row: row["validation"])["best_on_validation"]
     assert seqrl("compare", "s", "--csv").stdout.startswith("train.gamma,")
@@ -75,9 +71,7 @@ def test_widening_runs_only_what_is_new_and_trials_match_solo_runs(seqrl):
 
 
 def test_one_bad_trial_is_found_before_any_starts(seqrl):
-    assert (
-        "Nowhere" in seqrl("sweep", "tiny.yaml", "env.id=CartPole-v1,Nowhere-v0", status=2).stderr
-    )
+    assert "Nowhere" in seqrl("sweep", "tiny.yaml", "env.id=CartPole-v1,Nowhere-v0", status=2).stderr
     assert not Path("runs").exists()
 
 
@@ -114,9 +108,7 @@ def test_tensorboard_mirrors_the_metrics_across_a_resume(here):
     rows = seqrl_cli.resume("run", ["train.steps=600"]).metrics
     events = EventAccumulator("run").Reload().Scalars("validation/return_mean")
     name = "validation/return_mean"
-    assert [(e.step, e.value) for e in events] == [
-        (row["step"], row[name]) for row in rows if name in row
-    ]
+    assert [(e.step, e.value) for e in events] == [(row["step"], row[name]) for row in rows if name in row]
 
 
 @posix
@@ -179,14 +171,10 @@ def test_a_trial_on_a_killed_dask_worker_resumes_elsewhere(here):
             return process
 
         start(sys.executable, "-m", "dask", "scheduler", "--port", "0", *local)
-        address = json.loads(until(lambda: Path("s.json").exists() and Path("s.json").read_text()))[
-            "address"
-        ]
+        address = json.loads(until(lambda: Path("s.json").exists() and Path("s.json").read_text()))["address"]
         for _ in range(2):
             start(sys.executable, "-m", "dask", "worker", "--nthreads", "1", "--no-nanny", *local)
-        sweep = start(
-            *SEQRL, "sweep", "tiny.yaml", "seed=0..1", *LONG, "--out", "s", "--scheduler", address
-        )
+        sweep = start(*SEQRL, "sweep", "tiny.yaml", "seed=0..1", *LONG, "--out", "s", "--scheduler", address)
         path, worker = until(a_trial_under_way)
         os.kill(worker, signal.SIGKILL)
         assert sweep.wait(120) == 0

@@ -98,16 +98,12 @@ def exponents(model: Architecture, inputs: int) -> Indices:
         terms = itertools.product(range(degree, -1, -1), repeat=inputs)
         return np.array(sorted(terms, key=sum))
     factors = (itertools.combinations_with_replacement(range(inputs), k) for k in range(degree + 1))
-    return np.array(
-        [np.bincount(np.array(f, int), minlength=inputs) for f in itertools.chain(*factors)]
-    )
+    return np.array([np.bincount(np.array(f, int), minlength=inputs) for f in itertools.chain(*factors)])
 
 
 def exponent_count(model: Architecture, inputs: int) -> int:
     degree = degree_of(model)
-    return (
-        (degree + 1) ** inputs if model.product == "tensor" else math.comb(inputs + degree, degree)
-    )
+    return (degree + 1) ** inputs if model.product == "tensor" else math.comb(inputs + degree, degree)
 
 
 def product_names(factors: Sequence[Sequence[str]], choices: Indices) -> list[str]:

@@ -26,9 +26,7 @@ class Splines(Basis):
         self.domain, self.sizes = domain, np.array(sizes_of(model, len(domain.low)))
         self.degree = model.degree if isinstance(model.degree, int) else 3
         if self.sizes.min() <= self.degree:
-            raise InputError(
-                f"model.size: splines of degree {self.degree} need {self.degree + 1} or more"
-            )
+            raise InputError(f"model.size: splines of degree {self.degree} need {self.degree + 1} or more")
         self.size, self.active = int(self.sizes.prod()), (self.degree + 1) ** len(self.sizes)
         self.constant = np.ones(self.size)
 
@@ -47,12 +45,8 @@ class Splines(Basis):
 
     def terms(self, names: Sequence[str]) -> list[str]:
         factors = []
-        for name, size, low, scale in zip(
-            names, self.sizes, self.domain.low, self.domain.scale, strict=True
-        ):
-            peaks = low + (np.arange(size) - (self.degree - 1) / 2) * 2 / scale / (
-                size - self.degree
-            )
+        for name, size, low, scale in zip(names, self.sizes, self.domain.low, self.domain.scale, strict=True):
+            peaks = low + (np.arange(size) - (self.degree - 1) / 2) * 2 / scale / (size - self.degree)
             factors.append([f"spline({name}={peak:.10g})" for peak in peaks])
         return ["*".join(term) for term in itertools.product(*factors)]
 
@@ -92,11 +86,9 @@ def sparse_rows(columns: Columns, values: Array, width: int) -> csr_array:
 def _b_splines(u: Array, size: int, degree: int) -> tuple[Columns, Array]:
     """The degree + 1 splines that cover each point, by the recursion of Cox and de Boor."""
     intervals, rows = size - degree, len(u)
-    columns, b, t = (
-        np.empty((degree + 1, rows), np.int32),
-        np.zeros((degree + 1, rows)),
-        np.empty(rows),
-    )
+    columns = np.empty((degree + 1, rows), np.int32)
+    b = np.zeros((degree + 1, rows))
+    t = np.empty(rows)
     for row in range(rows):
         position = min(max((u[row] + 1) / 2, 0.0), 1.0) * intervals
         columns[0, row] = min(int(position), intervals - 1)

@@ -46,9 +46,7 @@ class Polynomial(Basis):
         return self.restricted(full.T).T
 
     def terms(self, names: Sequence[str]) -> list[str]:
-        factors = [
-            ["1", name, *(f"{name}^{k}" for k in range(2, self.degree + 1))] for name in names
-        ]
+        factors = [["1", name, *(f"{name}^{k}" for k in range(2, self.degree + 1))] for name in names]
         return product_names(factors, self.choices[not self.intercept :])
 
     def restricted(self, by_chebyshev_term: Any) -> Any:
@@ -126,11 +124,7 @@ class Polynomial(Basis):
                 term, pivot = pivot, term
             kept.append(term)
             pivots.append(pivot)
-        return (
-            kept,
-            pivots,
-            np.array([at_zero[k] / at_zero[p] for k, p in zip(kept, pivots, strict=True)]),
-        )
+        return (kept, pivots, np.array([at_zero[k] / at_zero[p] for k, p in zip(kept, pivots, strict=True)]))
 
 
 def _rounded(values: Any) -> Array:

@@ -51,9 +51,7 @@ class Fourier(Basis):
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
         self.low, self.degree = domain.low, degree_of(model)
-        self.omega = (
-            2 * np.pi / (4 / domain.scale if model.period is None else np.array(model.period))
-        )
+        self.omega = 2 * np.pi / (4 / domain.scale if model.period is None else np.array(model.period))
         self.omega = np.broadcast_to(self.omega, self.low.shape)
         waves = [
             choice
@@ -68,9 +66,7 @@ class Fourier(Basis):
     def count(model: Architecture, inputs: int) -> int:
         degree = degree_of(model)
         total = sum(2**k * math.comb(inputs, k) * math.comb(degree, k) for k in range(inputs + 1))
-        return ((2 * degree + 1) ** inputs if model.product == "tensor" else total) - (
-            not model.intercept
-        )
+        return ((2 * degree + 1) ** inputs if model.product == "tensor" else total) - (not model.intercept)
 
     def __call__(self, x: Array) -> Array:
         angles = np.ascontiguousarray(((x - self.low) * self.omega).T)

@@ -20,9 +20,7 @@ def resolve(settings: DqnSettings, env: Env) -> DqnSettings:
         )
     settings = settings.fill({"model.kind": "conv" if is_image(space) else "dense"})
     is_conv, shape = settings.model.kind == "conv", space.shape or ()
-    if is_conv and not (
-        isinstance(space, spaces.Box) and len(shape) in (2, 3) and sorted(shape)[-2] >= 3
-    ):
+    if is_conv and not (isinstance(space, spaces.Box) and len(shape) in (2, 3) and sorted(shape)[-2] >= 3):
         raise InputError(f"model.kind: conv needs images, not {space}; use dense")
     is_screen = is_conv and max(shape) >= 36
     is_table = isinstance(space, spaces.Discrete) and not settings.model.hidden
@@ -31,13 +29,7 @@ def resolve(settings: DqnSettings, env: Env) -> DqnSettings:
             "threads": min(usable_cores(), 8) if is_screen else 1,
             "env.max_steps": limit,
             "env.frames": 4 if is_screen and (len(shape) == 2 or min(shape) == 1) else 1,
-            "model.hidden": [512]
-            if is_screen
-            else [128]
-            if is_conv
-            else []
-            if is_table
-            else [64, 64],
+            "model.hidden": [512] if is_screen else [128] if is_conv else [] if is_table else [64, 64],
             "model.dueling": not is_table,
             "train.batch_size": 32 if is_conv else 64,
             "train.update_every": 4 if is_conv else 1,

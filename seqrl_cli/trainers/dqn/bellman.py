@@ -12,9 +12,7 @@ Floats = NDArray[np.float32]
 
 
 @kernel
-def q_learning_targets(
-    returns: Floats, discounts: Floats, chooser: Floats, valuer: Floats
-) -> Floats:
+def q_learning_targets(returns: Floats, discounts: Floats, chooser: Floats, valuer: Floats) -> Floats:
     """y = G + γⁿ valuer(s', argmaxₐ chooser(s', a)).
 
     With one table of next Q-values in both roles, that is Q-learning's max (Watkins 1989). With the
@@ -37,12 +35,7 @@ def expected_sarsa_targets(
 
 @kernel
 def bellman_loss(
-    q: Floats,
-    actions: NDArray[np.int64],
-    targets: Floats,
-    weights: Floats,
-    huber: bool,
-    gradient: Floats,
+    q: Floats, actions: NDArray[np.int64], targets: Floats, weights: Floats, huber: bool, gradient: Floats
 ) -> float:
     """The weighted mean of ½δ² for δ = Q(s, a) - y; with `huber`, of |δ| - ½ where |δ| > 1.
 

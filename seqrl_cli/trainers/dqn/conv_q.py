@@ -36,9 +36,7 @@ class ConvNet(nn.Module):
             self.convolutions.extend([nn.Conv2d(channels, filters, size, stride), unit()])
             channels, sides = filters, [(side - size) // stride + 1 for side in sides]
         widths = [channels * sides[0] * sides[1], *(model.hidden or [])]
-        self.dense = nn.Sequential(
-            *(part for n, m in pairwise(widths) for part in (nn.Linear(n, m), unit()))
-        )
+        self.dense = nn.Sequential(*(part for n, m in pairwise(widths) for part in (nn.Linear(n, m), unit())))
         self.head = nn.Linear(widths[-1], len(task.choices) + bool(model.dueling))
 
     def forward(self, observations: Tensor, training: bool) -> Tensor:
@@ -50,9 +48,7 @@ class ConvNet(nn.Module):
     def _images(self, flat: Tensor) -> Tensor:
         """(batch, frames × channels, height, width), laid out channels last, which is fastest."""
         stacks = flat.view(-1, *self.shape)
-        stacks = (
-            stacks.permute(0, 3, 4, 1, 2) if self.channels_first else stacks.permute(0, 2, 3, 1, 4)
-        )
+        stacks = stacks.permute(0, 3, 4, 1, 2) if self.channels_first else stacks.permute(0, 2, 3, 1, 4)
         return stacks.flatten(3).contiguous().permute(0, 3, 1, 2)
 
 
@@ -61,9 +57,7 @@ class ConvQ:
         self.device, self.dueling = pick_device(settings.device), settings.model.dueling
         self.online = build(lambda: ConvNet(settings, task), settings.seed, self.device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self.learner = Learner(
-            self.online, settings.train.optimizer, settings.train.clip, average=None
-        )
+        self.learner = Learner(self.online, settings.train.optimizer, settings.train.clip, average=None)
 
     def observe(self, observation: NDArray[Any]) -> None:
         """Pixels have a known range, so there is nothing to learn about their scale."""
@@ -82,8 +76,7 @@ class ConvQ:
     def step(self, gradient: Floats, lr: float) -> None:
         gradient = dueling_gradient(gradient) if self.dueling else gradient
         self.learner.step(
-            list(torch.autograd.grad(self._outputs, self.learner.weights, self._tensor(gradient))),
-            lr,
+            list(torch.autograd.grad(self._outputs, self.learner.weights, self._tensor(gradient))), lr
         )
 
     @torch.no_grad()

@@ -17,10 +17,8 @@ from seqrl_cli.trainers.dqn.settings import DqnSettings
 class DenseQ:
     def __init__(self, settings: DqnSettings, task: Task) -> None:
         model, train, frames = settings.model, settings.train, settings.env.frames or 1
-        self.categories, self.low = (
-            np.tile(task.columns.categories, frames),
-            np.tile(task.columns.low, frames),
-        )
+        self.categories = np.tile(task.columns.categories, frames)
+        self.low = np.tile(task.columns.low, frames)
         self.has_categories, self.dueling = bool(self.categories.any()), bool(model.dueling)
         self.width = int(np.maximum(self.categories, 1).sum())
         sizes = [self.width, *(model.hidden or []), len(task.choices) + self.dueling]

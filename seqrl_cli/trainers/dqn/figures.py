@@ -15,9 +15,7 @@ def q_against_return(played: list[Trajectory], values: list[Floats], gamma: floa
     """Q counts the rewards beyond a time limit, which no episode shows; such states are marked."""
     predicted = np.concatenate(values)
     obtained = np.concatenate([discounted_returns(episode.rewards, gamma) for episode in played])
-    unseen = np.concatenate(
-        [gamma ** np.arange(len(e.rewards), 0, -1) * (not e.terminated) for e in played]
-    )
+    unseen = np.concatenate([gamma ** np.arange(len(e.rewards), 0, -1) * (not e.terminated) for e in played])
     figure, (axes,) = panels()
     kinds = [
         (unseen > UNSEEN_SHARE, "states whose return a time limit cut short", RED),

@@ -15,9 +15,7 @@ class FrameReplay(Replay):
     The exception is an episode's last frame. It matters only after a time limit, and is kept apart.
     """
 
-    def __init__(
-        self, capacity: int, actions: int, frame_size: int, stack: int, dtype: Any
-    ) -> None:
+    def __init__(self, capacity: int, actions: int, frame_size: int, stack: int, dtype: Any) -> None:
         self.require_room(capacity, frame_size * np.dtype(dtype).itemsize + actions)
         super().__init__(capacity, actions, 0)
         self.frames = np.zeros((capacity + stack, frame_size), dtype)
@@ -26,9 +24,7 @@ class FrameReplay(Replay):
         """How many steps of its episode came before each transition."""
         self.last_frames: dict[str, NDArray[Any]] = {}
 
-    def _keep_observations(
-        self, slot: int, observation: NDArray[Any], following: NDArray[Any]
-    ) -> None:
+    def _keep_observations(self, slot: int, observation: NDArray[Any], following: NDArray[Any]) -> None:
         size, t = self.frames.shape[1], self.added
         goes_on = t > 0 and self.endings[slot - 1] == GOES_ON
         self.depths[slot] = self.depths[slot - 1] + 1 if goes_on else 0
@@ -42,17 +38,11 @@ class FrameReplay(Replay):
         self._stack(slots, 0, batch.observations)
         following = self._stack(last, 1, batch.next_observations)
         for row in np.flatnonzero(self.endings[last] == TRUNCATED):
-            following[row, -1] = self.last_frames.get(
-                str(self._steps(last[row])), following[row, -1]
-            )
+            following[row, -1] = self.last_frames.get(str(self._steps(last[row])), following[row, -1])
 
     def _stack(self, slots: Slots, ahead: int, out: NDArray[Any]) -> NDArray[Any]:
         """An episode's first frame stands in for those before it."""
-        frames = (
-            self._steps(slots)[:, None]
-            + ahead
-            - np.minimum(self.ages, self.depths[slots, None] + ahead)
-        )
+        frames = self._steps(slots)[:, None] + ahead - np.minimum(self.ages, self.depths[slots, None] + ahead)
         stacks = out.reshape(len(slots), len(self.ages), -1)
         return self.frames.take(frames % len(self.frames), 0, stacks, "clip")
 

@@ -23,24 +23,16 @@ PLOTTED_STATES = 10_000
 
 class DqnModel:
     def __init__(self, settings: DqnSettings, state: State) -> None:
-        self.settings, self.task, self.frames = (
-            settings,
-            Task.from_state(state["task"]),
-            state["frames"],
-        )
+        self.settings = settings
+        self.task = Task.from_state(state["task"])
+        self.frames = state["frames"]
         if settings.env.frames != self.frames:
             raise InputError("env.frames is part of the model, and cannot change; train a new run")
         self.network = make_q_network(settings, self.task)
         self.network.load_model(state)
         self.greedy, task = greedy_policy(self.network), self.task
         self.agent = Agent(
-            self.greedy,
-            settings.env,
-            settings.eval,
-            task.columns,
-            len(task.choices),
-            task.dtype,
-            self.frames,
+            self.greedy, settings.env, settings.eval, task.columns, len(task.choices), task.dtype, self.frames
         )
         self.evaluate, self.video = self.agent.evaluate, self.agent.video
 
@@ -54,9 +46,7 @@ class DqnModel:
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.control.tables import allowed_actions, read_observations
 
-        columns = Columns(
-            *(np.tile(part, self.frames) for part in vars(self.task.columns).values())
-        )
+        columns = Columns(*(np.tile(part, self.frames) for part in vars(self.task.columns).values()))
         table, observations = read_observations(source, columns)
         q = self.q(observations)
         best = np.where(allowed_actions(table, q.shape[1]), q, -np.inf).argmax(axis=1)
@@ -74,9 +64,7 @@ class DqnModel:
                 values.append(self.q(np.stack(trajectory.observations)).max(axis=1))
                 if sum(map(len, values)) >= PLOTTED_STATES:
                     break
-            plane = plane_of(
-                episode, [state for trajectory in played for state in trajectory.observations]
-            )
+            plane = plane_of(episode, [state for trajectory in played for state in trajectory.observations])
         figures = {"q-against-return": q_against_return(played, values, self.settings.train.gamma)}
         if plane:
             q = self.q(plane.observations)

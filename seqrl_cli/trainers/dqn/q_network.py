@@ -26,10 +26,7 @@ class Task:
     @classmethod
     def of(cls, episode: Episode, dtype: str) -> Self:
         return cls(
-            episode.columns,
-            list(episode.env.observation_space.shape or ()),
-            dtype,
-            np.array(episode.choices),
+            episode.columns, list(episode.env.observation_space.shape or ()), dtype, np.array(episode.choices)
         )
 
     def state(self) -> State:

@@ -13,15 +13,7 @@ Floats = NDArray[np.float32]
 Slots = NDArray[np.int64]
 Barred = NDArray[np.bool_] | None
 GOES_ON, TERMINATED, TRUNCATED = range(3)
-_COLUMNS = (
-    "observations",
-    "actions",
-    "rewards",
-    "next_observations",
-    "endings",
-    "barred",
-    "explored",
-)
+_COLUMNS = ("observations", "actions", "rewards", "next_observations", "endings", "barred", "explored")
 
 
 class Batch:
@@ -54,9 +46,7 @@ class Replay:
 
     @staticmethod
     def require_room(capacity: int, bytes_each: int) -> None:
-        require_memory(
-            capacity * (bytes_each + 13), f"train.buffer of {capacity:,} transitions", "lower it"
-        )
+        require_memory(capacity * (bytes_each + 13), f"train.buffer of {capacity:,} transitions", "lower it")
 
     def __len__(self) -> int:
         return min(self.added, self.capacity)
@@ -110,9 +100,7 @@ class Replay:
         if self.has_masks:
             batch.barred, batch.next_barred = self.barred[slots, 0], self.barred[last, 1]
 
-    def _keep_observations(
-        self, slot: int, observation: NDArray[Any], following: NDArray[Any]
-    ) -> None:
+    def _keep_observations(self, slot: int, observation: NDArray[Any], following: NDArray[Any]) -> None:
         self.observations[slot], self.next_observations[slot] = observation, following
 
     def _fetch_observations(self, slots: Slots, last: Slots, batch: Batch) -> None:

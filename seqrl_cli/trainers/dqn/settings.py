@@ -24,12 +24,9 @@ class DqnEnv(EnvSettings):
 
 
 class DqnNetwork(Section):
-    kind: Literal["dense", "conv"] | None = setting(
-        None, "Default: conv for images, and otherwise dense."
-    )
+    kind: Literal["dense", "conv"] | None = setting(None, "Default: conv for images, and otherwise dense.")
     hidden: Widths | None = setting(
-        None,
-        "Widths of the dense hidden layers; [] is linear. Default: [64, 64]; for images [128] or [512].",
+        None, "Widths of the dense hidden layers; [] is linear. Default: [64, 64]; for images [128] or [512]."
     )
     activation: Literal["relu", "tanh", "logistic"] = setting("relu", "The hidden units.")
     dueling: bool | None = setting(
@@ -45,9 +42,7 @@ class DqnTraining(GradientSettings):
         None, "Environment steps between rounds of updates. Default: 1; 4 for images."
     )
     updates: Annotated[int, Field(ge=1, le=100_000)] = setting(1, "Gradient steps in a round.")
-    batch_size: Count | None = setting(
-        None, "Transitions in each update. Default: 64; 32 for images."
-    )
+    batch_size: Count | None = setting(None, "Transitions in each update. Default: 64; 32 for images.")
     buffer: Count = setting(100_000, "Transitions kept for replay; the oldest go first.")
     gamma: Fraction = setting(0.99, "The discount.")
     n_step: Annotated[int, Field(ge=1, le=10_000)] | None = setting(
@@ -57,12 +52,8 @@ class DqnTraining(GradientSettings):
     target: Literal["q-learning", "expected-sarsa"] = setting(
         "q-learning", "Value the greedy policy, or the ε-greedy one that is really played."
     )
-    priority: Fraction = setting(
-        0.0, "α of prioritised replay, usually 0.6. With 0, sampling is uniform."
-    )
-    priority_correction: Fraction = setting(
-        0.4, "Its β at the start, which rises to 1 over `lr_steps`."
-    )
+    priority: Fraction = setting(0.0, "α of prioritised replay, usually 0.6. With 0, sampling is uniform.")
+    priority_correction: Fraction = setting(0.4, "Its β at the start, which rises to 1 over `lr_steps`.")
     double: bool = setting(True, "Let the online network pick the action that the target values.")
     target_every: CountOrZero | None = setting(
         None,
@@ -72,9 +63,7 @@ class DqnTraining(GradientSettings):
         1.0, "How far the target moves at each update. 1 is a copy; less is a soft update."
     )
     loss: Literal["squared", "huber"] = setting("huber", "The penalty on the Bellman error.")
-    lr: Positive | None = setting(
-        None, "The learning rate at the start. Default: 2e-3; less for images."
-    )
+    lr: Positive | None = setting(None, "The learning rate at the start. Default: 2e-3; less for images.")
     lr_decay: Annotated[float, Field(gt=0, le=1)] = setting(
         0.1, "The share of the learning rate that is left after `lr_steps`. 1 keeps it constant."
     )
@@ -85,9 +74,7 @@ class DqnTraining(GradientSettings):
     clip: Positive | None = setting(10.0, "The longest gradient norm allowed. null: no clipping.")
     epsilon_start: Fraction = setting(1.0, "The chance of a random action, at first.")
     epsilon_end: Fraction = setting(0.02, "That chance after `epsilon_steps`.")
-    epsilon_steps: Count | None = setting(
-        None, "The length of that decline. Default: a fifth of the budget."
-    )
+    epsilon_steps: Count | None = setting(None, "The length of that decline. Default: a fifth of the budget.")
     max_hold: Count = setting(
         100, "The most steps for which a random action is repeated. 1 is plain ε-greedy."
     )

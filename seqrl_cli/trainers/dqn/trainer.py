@@ -69,9 +69,7 @@ class DqnTrainer:
                 self.network.update_target(train.tau)
             if train.average and self.step % AVERAGE_EVERY == 0:
                 share = min(1, AVERAGE_EVERY / min(train.average, self.step / 10))
-                self.model.load_model(
-                    blended(self.model.model_state(), self.network.model_state(), share)
-                )
+                self.model.load_model(blended(self.model.model_state(), self.network.model_state(), share))
         if not self.network.is_finite():
             raise Diverged(self.step)
 
@@ -87,14 +85,7 @@ class DqnTrainer:
         reward = episode.step(action)
         ending = TERMINATED if episode.terminated else TRUNCATED if episode.over else GOES_ON
         slot = self.replay.add(
-            observation,
-            action,
-            reward,
-            episode.observation,
-            ending,
-            barred,
-            episode.barred,
-            explored,
+            observation, action, reward, episode.observation, ending, barred, episode.barred, explored
         )
         if self.priorities:
             self.priorities.welcome(slot)
@@ -148,9 +139,7 @@ class DqnTrainer:
         train = self.train
         if self.step < train.warmup:
             return 1.0
-        return schedules.linear(
-            self.step, train.epsilon_start, train.epsilon_end, train.epsilon_steps
-        )
+        return schedules.linear(self.step, train.epsilon_start, train.epsilon_end, train.epsilon_steps)
 
     def _next_episode(self) -> None:
         self.explorer.let_go()
@@ -162,10 +151,7 @@ class DqnTrainer:
     def validate(self) -> Validation:
         seed, means = first_seed(self.settings.seed, "validation"), Averages()
         for played in play(
-            self.validation_episode,
-            greedy_policy(self.model),
-            seed,
-            self.settings.validation.episodes or 1,
+            self.validation_episode, greedy_policy(self.model), seed, self.settings.validation.episodes or 1
         ):
             means.add("return", sum(played.rewards))
             means.add("obtained", discounted_returns(played.rewards, self.train.gamma)[0])
@@ -181,8 +167,7 @@ class DqnTrainer:
     def state(self) -> State:
         return {
             "online": self.network.model_state(),
-            "model": self.model.model_state()
-            | {"task": self.task.state(), "frames": self.episode.frames},
+            "model": self.model.model_state() | {"task": self.task.state(), "frames": self.episode.frames},
             "network": self.network.training_state(),
             "replay": self.replay.state(),
             "priorities": self.priorities.state() if self.priorities else None,

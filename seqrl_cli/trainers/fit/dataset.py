@@ -95,9 +95,7 @@ def _read(data: FitData) -> Dataset:
     if repeated := {name for name in x + y if (x + y).count(name) > 1}:
         raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
     try:
-        table = read_table(
-            data.path, x + y + weight, settings=data, others="drop" if x and y else "numbers"
-        )
+        table = read_table(data.path, x + y + weight, settings=data, others="drop" if x and y else "numbers")
     except NotANumber as error:
         advice = "" if x and y else "; to leave the column out, set data.x and data.y"
         raise InputError(f"{error}{advice}") from None
@@ -109,9 +107,7 @@ def _read(data: FitData) -> Dataset:
     table = table.complete(x + y + weight)
     for name in x + y + weight:
         table.require_range(name, 0 if name in weight else -LARGEST)
-    samples = Samples(
-        table.matrix(x), table.matrix(y), table.matrix(weight)[:, 0] if weight else None
-    )
+    samples = Samples(table.matrix(x), table.matrix(y), table.matrix(weight)[:, 0] if weight else None)
     return Dataset(_without_weightless(samples, table.name), x, y)
 
 

@@ -20,9 +20,7 @@ def fit_figure(model: Fitted, known: Samples, unseen: Samples) -> Figure:
     for output, axes in enumerate(grid):
         for label, colour, rows in _groups(known, unseen):
             across = rows.x.T if inputs <= 2 else [model.values(rows.x)[:, output]]
-            axes.plot(
-                *across, rows.y[:, output], ".", color=colour, markersize=4, alpha=0.6, label=label
-            )
+            axes.plot(*across, rows.y[:, output], ".", color=colour, markersize=4, alpha=0.6, label=label)
         {1: _curve, 2: _surface}.get(inputs, _diagonal)(axes, model, output)
         axes.legend()
     return figure
@@ -35,9 +33,7 @@ def _curve(axes: Axes, model: Fitted, output: int) -> None:
     axes.set(xlabel=model.x_names[0], ylabel=model.y_names[output])
     if margins is not None and np.isfinite(margins).all():
         label, half = f"{model.settings.eval.level:.0%} prediction interval", margins[:, output]
-        axes.fill_between(
-            x[:, 0], y - half, y + half, color=BLUE, alpha=0.15, linewidth=0, label=label
-        )
+        axes.fill_between(x[:, 0], y - half, y + half, color=BLUE, alpha=0.15, linewidth=0, label=label)
 
 
 def _surface(axes: Axes, model: Fitted, output: int) -> None:
@@ -61,9 +57,7 @@ def residual_figure(model: Fitted, known: Samples, unseen: Samples) -> Figure:
         for label, colour, rows in _groups(known, unseen):
             fitted = model.values(rows.x)[:, output]
             across = rows.x[:, 0] if one_input else fitted
-            axes.plot(
-                across, rows.y[:, output] - fitted, ".", color=colour, markersize=4, label=label
-            )
+            axes.plot(across, rows.y[:, output] - fitted, ".", color=colour, markersize=4, label=label)
         axes.axhline(0, color=BLUE)
         xlabel = model.x_names[0] if one_input else f"predicted {names[output]}"
         axes.set(xlabel=xlabel, ylabel=f"observed - predicted {names[output]}")
@@ -82,14 +76,10 @@ def basis_figure(model: LinearModel) -> Figure:
     lines = axes.plot(x[:, 0], terms[:, np.sort(largest)], linewidth=0.9, alpha=0.7)
     share = f"the {len(largest)} largest" if len(largest) < fit.basis.size else "the"
     lines[0].set_label(f"{share} weighted basis functions")
-    axes.plot(
-        x[:, 0], terms.sum(axis=1), color="black", linewidth=2.2, label="the sum of all: the fit"
-    )
+    axes.plot(x[:, 0], terms.sum(axis=1), color="black", linewidth=2.2, label="the sum of all: the fit")
     form = "in Chebyshev form" if fit.model.kind == "polynomial" else "basis"
     rest = ", other inputs at mid-range" * (len(model.x_names) > 1)
-    axes.set(
-        xlabel=model.x_names[0], ylabel=model.y_names[0], title=f"{fit.model.kind} {form}{rest}"
-    )
+    axes.set(xlabel=model.x_names[0], ylabel=model.y_names[0], title=f"{fit.model.kind} {form}{rest}")
     axes.legend()
     return figure
 
@@ -103,13 +93,8 @@ def size_figure(model: LinearModel) -> Figure:
         search = search_sizes(model.settings.model, rows, fit.seed, at_least=fit.basis.size)
         title = f"On {len(rows):,} of the {len(known):,} rows" * (len(rows) < len(known))
     figure, (axes,) = panels()
-    for name, label, colour in (
-        ("train_mse", "training", BLUE),
-        ("left_out_mse", "leave-one-out", RED),
-    ):
-        axes.plot(
-            search["sizes"], np.sqrt(search[name].mean(axis=1)), ".-", color=colour, label=label
-        )
+    for name, label, colour in (("train_mse", "training", BLUE), ("left_out_mse", "leave-one-out", RED)):
+        axes.plot(search["sizes"], np.sqrt(search[name].mean(axis=1)), ".-", color=colour, label=label)
     axes.axvline(np.max(getattr(fit.model, key)), color=GREY, linestyle="--", label="this fit")
     axes.set(xlabel=f"model.{key}", ylabel="root mean squared error", title=title)
     axes.locator_params(axis="x", integer=True)
@@ -131,9 +116,7 @@ def _groups(known: Samples, unseen: Samples) -> list[tuple[str, str, Samples]]:
 
 
 def _thinned(rows: Samples, most: int) -> Samples:
-    return (
-        rows if len(rows) <= most else rows[np.random.default_rng(0).choice(len(rows), most, False)]
-    )
+    return rows if len(rows) <= most else rows[np.random.default_rng(0).choice(len(rows), most, False)]
 
 
 def _along_first_input(model: Fitted) -> Array:

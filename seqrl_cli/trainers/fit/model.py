@@ -29,9 +29,7 @@ class Fitted(ABC):
     def __init__(self, settings: FitSettings, state: State) -> None:
         self.settings, self.state = settings, state
         self.x_names, self.y_names = state["x_names"], state["y_names"]
-        self.baselines = {
-            name: LinearFit.from_state(fit) for name, fit in state["baselines"].items()
-        }
+        self.baselines = {name: LinearFit.from_state(fit) for name, fit in state["baselines"].items()}
 
     @abstractmethod
     def values(self, x: Array) -> Array: ...
@@ -48,9 +46,7 @@ class Fitted(ABC):
         """The rows that the model was fitted to, and those that it has not seen."""
         dataset = load_dataset(self.settings.data)
         if (len(dataset.x_names), len(dataset.y_names)) != (len(self.x_names), len(self.y_names)):
-            raise InputError(
-                f"data: this model maps {self.x_names} to {self.y_names}; give as many columns"
-            )
+            raise InputError(f"data: this model maps {self.x_names} to {self.y_names}; give as many columns")
         for names, own in (dataset.x_names, self.x_names), (dataset.y_names, self.y_names):
             if any(name in own and name != mine for name, mine in zip(names, own, strict=True)):
                 raise InputError(f"data: this model takes the columns {own}; keep that order")
@@ -76,9 +72,7 @@ class Fitted(ABC):
 
     def _overlap(self, new: Samples) -> list[str]:
         share = np.isin(self.state["row_hashes"], row_hashes(new)).mean()
-        note = (
-            f"They include about {max(share, 0.01):.0%} of the training rows, so it is optimistic."
-        )
+        note = f"They include about {max(share, 0.01):.0%} of the training rows, so it is optimistic."
         return [note] if share else []
 
     def evaluate(self) -> Evaluation:
@@ -89,12 +83,10 @@ class Fitted(ABC):
             own = mean_squared_errors(self.values, unseen)
             method = f"the error on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
             errors = {
-                n: (mean_squared_errors(f.predict, unseen), f.train_mse)
-                for n, f in self.baselines.items()
+                n: (mean_squared_errors(f.predict, unseen), f.train_mse) for n, f in self.baselines.items()
             }
-        variance = (
-            self.baselines["constant"].train_mse * self.state["varies"]
-        )  # Else it is rounding.
+        # Else it is rounding.
+        variance = self.baselines["constant"].train_mse * self.state["varies"]
         baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
         notes = [f"heldout_rmse is {method}.", *([] if len(known) else self._overlap(unseen))]
         return Evaluation(scores(own, train, variance, self.y_names), baselines, notes)
@@ -102,17 +94,13 @@ class Fitted(ABC):
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.data.tables import read_table
 
-        table = read_table(
-            source, self.x_names, settings=self.settings.data.for_new_file(), others="keep"
-        )
+        table = read_table(source, self.x_names, settings=self.settings.data.for_new_file(), others="keep")
         x = table.matrix(self.x_names)
         if (gaps := np.isnan(x).any(axis=1)).any():
             log.warning("%s: %d rows lack an input, and get no prediction", table.name, gaps.sum())
             x[gaps] = self.domain.centre
         if outside := ((x < self.domain.low) | (x > self.domain.high)).any(axis=1).sum():
-            log.warning(
-                "%s: %d rows lie outside the range of the training data", table.name, outside
-            )
+            log.warning("%s: %d rows lie outside the range of the training data", table.name, outside)
         with np.errstate(all="ignore"):
             values, margins = self.values(x), self.margins(x)
         values[gaps] = np.nan
@@ -121,19 +109,14 @@ class Fitted(ABC):
             if margins is None
             else {"pred": values, "lo": values - margins, "hi": values + margins}
         )
-        added = {
-            f"{y}_{part}": parts[part][:, i] for i, y in enumerate(self.y_names) for part in parts
-        }
+        added = {f"{y}_{part}": parts[part][:, i] for i, y in enumerate(self.y_names) for part in parts}
         return table.beside(added)
 
     def figures(self) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fit.figures import fit_figure, residual_figure
 
         known, unseen = self.rows()
-        return {
-            "fit": fit_figure(self, known, unseen),
-            "residuals": residual_figure(self, known, unseen),
-        }
+        return {"fit": fit_figure(self, known, unseen), "residuals": residual_figure(self, known, unseen)}
 
 
 class LinearModel(Fitted):
@@ -163,9 +146,7 @@ class LinearModel(Fitted):
             f"ridge {model.ridge:.3g}."
         )
         if model.kind == "chebyshev":
-            ranges = zip(
-                self.x_names, self.domain.low.tolist(), self.domain.high.tolist(), strict=True
-            )
+            ranges = zip(self.x_names, self.domain.low.tolist(), self.domain.high.tolist(), strict=True)
             mapped = ", ".join(f"{name} from [{low}, {high}]" for name, low, high in ranges)
             evaluation.notes.append(f"Its terms map {mapped} to [-1, 1].")
         evaluation.artefacts["coefficients.csv"] = self.fit.table(self.x_names, self.y_names)
@@ -174,10 +155,7 @@ class LinearModel(Fitted):
     def figures(self) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fit.figures import basis_figure, size_figure
 
-        return super().figures() | {
-            "basis": basis_figure(self),
-            "error-against-size": size_figure(self),
-        }
+        return super().figures() | {"basis": basis_figure(self), "error-against-size": size_figure(self)}
 
 
 class PerceptronModel(Fitted):
@@ -200,8 +178,4 @@ class PerceptronModel(Fitted):
             known, self.state["validation_rows"], self.state["split_seed"], "validation"
         )
         method = "the error on the validation rows, which also chose the checkpoint"
-        return (
-            mean_squared_errors(self.values, validation),
-            mean_squared_errors(self.values, train),
-            method,
-        )
+        return (mean_squared_errors(self.values, validation), mean_squared_errors(self.values, train), method)

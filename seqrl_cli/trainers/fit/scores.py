@@ -58,8 +58,5 @@ def scores(heldout: Array, train: Array, variance: Array, y_names: list[str]) ->
         "r2": float(explained.mean()) if explained.size else math.nan,
     }
     if len(y_names) > 1:
-        result |= {
-            f"heldout_rmse_{name}": math.sqrt(mse)
-            for name, mse in zip(y_names, heldout, strict=True)
-        }
+        result |= {f"heldout_rmse_{name}": math.sqrt(mse) for name, mse in zip(y_names, heldout, strict=True)}
     return result

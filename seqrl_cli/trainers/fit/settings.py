@@ -25,8 +25,8 @@ class FitData(TableSettings):
     x: Names | None = setting(None, "The input columns. Default: all the others.")
     y: Names | None = setting(None, "The output columns. Default: the last one.")
     weight: str | None = setting(None, "A column of row weights, such as 1 / variance.")
-    function: Literal["sine", "runge", "step", "sinc", "spiral", "franke", "friedman"] | None = (
-        setting(None, "A test function to sample.")
+    function: Literal["sine", "runge", "step", "sinc", "spiral", "franke", "friedman"] | None = setting(
+        None, "A test function to sample."
     )
     domain: Annotated[list[Bounded], Field(min_length=2, max_length=2)] | None = setting(
         None, "[low, high] for each input of the function. Default: its usual one."
@@ -50,20 +50,14 @@ class FitData(TableSettings):
 
 
 class FitTraining(GradientSettings):
-    steps: Count | None = setting(
-        None, "Gradient steps of an mlp (default 10,000). A linear fit is 1."
-    )
+    steps: Count | None = setting(None, "Gradient steps of an mlp (default 10,000). A linear fit is 1.")
     batch_size: Count = setting(128, "Rows in each gradient step.")
     lr: Positive = setting(0.01, "The highest learning rate.")
-    lr_steps: Count | None = setting(
-        None, "Steps over which the rate rises and falls. Default: the budget."
-    )
+    lr_steps: Count | None = setting(None, "Steps over which the rate rises and falls. Default: the budget.")
 
 
 class FitEval(Section):
-    level: Annotated[float, Field(gt=0, lt=1)] = setting(
-        0.95, "The coverage of prediction intervals."
-    )
+    level: Annotated[float, Field(gt=0, lt=1)] = setting(0.95, "The coverage of prediction intervals.")
 
 
 class FitSettings(Settings):

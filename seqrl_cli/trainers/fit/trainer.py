@@ -30,18 +30,14 @@ def fit_trainer(settings: FitSettings) -> Trainer:
     steps = settings.train.steps or 10_000
     defaults = {"data.holdout": 0.2, "train.steps": steps, "train.lr_steps": steps}
     if model.features:
-        defaults[f"model.{model.size_key}"] = {"random-features": 64, "polynomial": 3}.get(
-            model.features, 8
-        )
+        defaults[f"model.{model.size_key}"] = {"random-features": 64, "polynomial": 3}.get(model.features, 8)
     return PerceptronTrainer(settings.fill(defaults), dataset)
 
 
 class LinearTrainer:
     def __init__(self, settings: FitSettings, dataset: Dataset) -> None:
         self.settings, self.dataset, model = settings, dataset, settings.model
-        self.rows, _ = split(
-            dataset.samples, settings.data.holdout or 0, settings.data.seed, "test"
-        )
+        self.rows, _ = split(dataset.samples, settings.data.holdout or 0, settings.data.seed, "test")
         searches = getattr(model, model.size_key) == "auto"
         smallest = next(candidate_sizes(model, self.rows)) if searches else model
         make_basis(smallest, Domain.around(self.rows.x))  # Refuses one that is too large.
@@ -74,9 +70,7 @@ def dependence(fit: LinearFit, names: list[str]) -> str:
     terms = fit.basis.terms(names)
     listed = ", ".join(terms[k] for k in fit.dependent[:12])
     more = f" and {len(fit.dependent) - 12} more" * (len(fit.dependent) > 12)
-    remedy = (
-        "a cross-validated ridge settles them" if fit.model.ridge else "they are left out, as 0"
-    )
+    remedy = "a cross-validated ridge settles them" if fit.model.ridge else "they are left out, as 0"
     return f"rank-deficient: on these rows, {listed}{more} depend on earlier terms; {remedy}"
 
 
@@ -106,9 +100,7 @@ class PerceptronTrainer:
                     raise Diverged(self.step + 1)
                 if self.decay:
                     gradient += self.decay * weights
-                self.optimiser.step(
-                    gradient, schedules.one_cycle(self.step, train.lr, train.lr_steps or 1)
-                )
+                self.optimiser.step(gradient, schedules.one_cycle(self.step, train.lr, train.lr_steps or 1))
                 self.averages.add("train/loss", loss)
                 self.step += 1
         if not np.isfinite(weights).all():

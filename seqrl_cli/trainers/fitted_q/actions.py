@@ -37,9 +37,7 @@ class ContinuousActions:
     def __init__(self, usual: Domain, low: Array, high: Array, degree: int) -> None:
         self.centre, self.scale, self.degree, count = usual.centre, usual.scale, degree, len(low)
         if 3**count > MAX_GRID:
-            raise InputError(
-                f"env: fitted-q maximises over up to 9 continuous actions, not {count}"
-            )
+            raise InputError(f"env: fitted-q maximises over up to 9 continuous actions, not {count}")
         self.low, self.high = (low - self.centre) * self.scale, (high - self.centre) * self.scale
         self.powers = exponents(Architecture(kind="chebyshev", degree=degree), count)
         self.size, self.degrees = len(self.powers), self.powers.sum(axis=1)
@@ -53,9 +51,7 @@ class ContinuousActions:
 
     def best(self, c: Array) -> tuple[Array, Array]:
         u, solved = (
-            self._peak(c)
-            if self.degree == 2
-            else (np.zeros((len(c), len(self.low))), np.zeros(len(c), bool))
+            self._peak(c) if self.degree == 2 else (np.zeros((len(c), len(self.low))), np.zeros(len(c), bool))
         )
         rest = np.flatnonzero(~solved)
         for rows in row_blocks(len(rest), len(self.grid)):
@@ -67,9 +63,7 @@ class ContinuousActions:
         count = len(self.low)
         slope = c[:, 1 : 1 + count]
         hessian: Array = np.zeros((len(c), count, count))
-        if (
-            count == 1
-        ):  # With one action, the best is the peak brought within bounds, or else an end.
+        if count == 1:  # With one action, the best is the peak brought within bounds, or else an end.
             concave = c[:, 2:] < 0
             peak = np.clip(-slope / np.where(concave, 2 * c[:, 2:], 1), self.low, self.high)
             return np.where(concave, peak, np.where(slope > 0, 1.0, -1.0)), np.ones(len(c), bool)

@@ -29,17 +29,9 @@ def value_figures(q: QFunction, episode: Episode, exact: Solution | None) -> dic
 def _overlay(figure: Figure, plane: Plane, learnt: Array, exact: Array) -> None:
     """The same contours of both values. Where they coincide, the value is right."""
     axes, levels = figure.axes[0], np.unique(np.quantile(exact, [0.1, 0.3, 0.5, 0.7, 0.9]))
-    for values, colour, dash, label in (
-        (learnt, "black", "-", "learnt"),
-        (exact, RED, "--", "exact"),
-    ):
+    for values, colour, dash, label in ((learnt, "black", "-", "learnt"), (exact, RED, "--", "exact")):
         axes.contour(
-            plane.across,
-            plane.up,
-            values.reshape(len(plane.up), -1),
-            levels,
-            colors=colour,
-            linestyles=dash,
+            plane.across, plane.up, values.reshape(len(plane.up), -1), levels, colors=colour, linestyles=dash
         )
         axes.plot([], [], dash, color=colour, label=label)
     axes.legend()
@@ -55,9 +47,7 @@ def along_a_line(q: QFunction, episode: Episode, exact: Solution | None) -> Figu
     figure, grid = panels(2)
     for label, colour, dash, values, actions in curves:
         grid[0].plot(x[:, 0], values, dash, color=colour, label=label)
-        grid[1].step(
-            x[:, 0], actions.reshape(len(x), -1)[:, 0], dash, color=colour, label=label, where="mid"
-        )
+        grid[1].step(x[:, 0], actions.reshape(len(x), -1)[:, 0], dash, color=colour, label=label, where="mid")
     for axes, name in zip(grid, ("value", "greedy action"), strict=True):
         axes.set(xlabel="obs_0", ylabel=name)
         axes.locator_params(axis="x", integer=bool(count))

@@ -44,16 +44,12 @@ class LinearMethods:
         self.q, self.samples, self.settings, self.gamma = q, samples, settings, settings.train.gamma
         self.basis = StateActionBasis(q, settings)
         require_memory(
-            64 * self.basis.size**2,
-            f"a Q-function of {self.basis.size:,} weights",
-            "use a smaller basis",
+            64 * self.basis.size**2, f"a Q-function of {self.basis.size:,} weights", "use a smaller basis"
         )
         pairs = Design(self.basis, np.hstack([samples.states, samples.actions]))
         self.equations = NormalEquations(pairs, samples.rewards[:, None])
         self.factor = self.equations.factor(float(settings.model.ridge or 0))
-        self.here, self.there = (
-            Design(q.basis, x).kept() for x in (samples.states, samples.next_states)
-        )
+        self.here, self.there = (Design(q.basis, x).kept() for x in (samples.states, samples.next_states))
         self.psi = q.actions(samples.actions)
 
     def next_coefficients(self) -> Array:
@@ -62,10 +58,8 @@ class LinearMethods:
     def fqi(self, next_actions: Array, next_values: Array) -> Array:
         """Regress on the Bellman targets. Solving for the change in θ also corrects its rounding."""
         weights, used = self.q.weights, self.basis.used
-        targets, moments = (
-            bellman_targets(self.samples, next_values, self.gamma),
-            np.zeros_like(weights),
-        )
+        targets = bellman_targets(self.samples, next_values, self.gamma)
+        moments = np.zeros_like(weights)
         before = np.empty_like(targets)
         for rows, phi in self.here.blocks():
             before[rows] = np.einsum("ij,ij->i", phi @ weights, self.psi[rows])
@@ -81,9 +75,7 @@ class LinearMethods:
         for (rows, phi), (_, next_phi) in zip(self.here.blocks(), self.there.blocks(), strict=True):
             before[rows] = np.einsum("ij,ij->i", phi @ weights, self.psi[rows])
             self._add_following_pairs(following, phi, next_phi, next_actions[rows], rows)
-        weights.flat[used] = fixed_point(
-            self.factor, following[used][:, used], self.equations.moments
-        )
+        weights.flat[used] = fixed_point(self.factor, following[used][:, used], self.equations.moments)
         return before
 
     def lstd(self, next_actions: Array, next_values: Array) -> Array:
@@ -92,9 +84,7 @@ class LinearMethods:
         following = np.zeros_like(equations.gram)
         for (rows, phi), (_, next_phi) in zip(self.here.blocks(), self.there.blocks(), strict=True):
             self._add_following(following, phi, next_phi, rows)
-        self.q.value_weights = fixed_point(
-            equations.factor(self.factor.ridge), following, equations.moments
-        )
+        self.q.value_weights = fixed_point(equations.factor(self.factor.ridge), following, equations.moments)
         return self.fqi(next_actions, self.there.times(self.q.value_weights)[:, 0])
 
     def _add_following(self, total: Array, phi: Matrix, next_phi: Matrix, rows: slice) -> None:
@@ -110,9 +100,7 @@ class LinearMethods:
             return
         count = self.q.actions.size
         blocks = np.where(
-            self.samples.continues[rows],
-            (self.samples.actions[rows] * count + next_actions)[:, 0],
-            -1,
+            self.samples.continues[rows], (self.samples.actions[rows] * count + next_actions)[:, 0], -1
         )
         for block in np.unique(blocks[blocks >= 0]):
             chosen, (a, b) = np.flatnonzero(blocks == block), divmod(int(block), count)
@@ -134,16 +122,12 @@ class NeuralMethods:
         train, perceptron, states = self.settings.train, self.q.perceptron, self.samples.states
         assert perceptron
         before = np.einsum("ij,ij->i", self.q.coefficients(states), self.psi)
-        targets = (
-            bellman_targets(self.samples, next_values, train.gamma) / self.q.frame["value_scale"]
-        )
+        targets = bellman_targets(self.samples, next_values, train.gamma) / self.q.frame["value_scale"]
         rng = stream(self.settings.seed, "batches", len(states), self.optimiser.updates)
         for _ in range(train.updates):
             rows = rng.integers(len(states), size=train.batch_size)
             inputs, psi = perceptron.inputs(states[rows]), self.psi[rows]
-            errors = (perceptron.network.forward(inputs) * psi).sum(axis=1) - targets[rows].astype(
-                np.float32
-            )
+            errors = (perceptron.network.forward(inputs) * psi).sum(axis=1) - targets[rows].astype(np.float32)
             self.optimiser.step(
                 perceptron.network.backward(inputs, psi * errors[:, None] / len(rows)), train.lr
             )

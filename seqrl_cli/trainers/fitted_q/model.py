@@ -26,9 +26,7 @@ class FittedQModel:
         self.settings, self.q = settings, QFunction.from_state(settings, state)
         self.columns, self.choices = Columns(**self.q.frame["columns"]), self.q.frame["choices"]
         actions = len(self.q.frame["action_low"] if self.choices is None else self.choices)
-        self.agent = Agent(
-            self.q.greedy, settings.env, settings.eval, self.columns, actions, np.float64
-        )
+        self.agent = Agent(self.q.greedy, settings.env, settings.eval, self.columns, actions, np.float64)
         self.video = self.agent.video
 
     @cached_property
@@ -52,9 +50,7 @@ class FittedQModel:
                     episode, lambda now: exact(now.observation[None])[1][0], test
                 )[0]
             if settings.policy:
-                evaluation.scores["policy_return_mean"] = score(episode, self.imitate, test)[0][
-                    "return_mean"
-                ]
+                evaluation.scores["policy_return_mean"] = score(episode, self.imitate, test)[0]["return_mean"]
                 outputs = [f"action_{i}" for i in range(self.policy.theta.shape[1])]
                 names = [f"obs_{i}" for i in range(len(self.columns))]
                 evaluation.artefacts["policy.csv"] = self.policy.table(names, outputs)
@@ -81,8 +77,4 @@ class FittedQModel:
 
     def _exact(self, episode: Episode) -> Any:
         """A wrapper changes the task, so its solution would be another one."""
-        return (
-            None
-            if self.settings.env.wrappers
-            else exact_solution(episode.env, self.settings.train.gamma)
-        )
+        return None if self.settings.env.wrappers else exact_solution(episode.env, self.settings.train.gamma)

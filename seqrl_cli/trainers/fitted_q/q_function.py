@@ -95,17 +95,13 @@ class StateActionBasis(Features):
         if model.kind in ("polynomial", "chebyshev") and model.product == "total":
             # One polynomial in s and a together, whose total degree is limited.
             degrees = self.states.choices[-self.states.size :].sum(axis=1)  # type: ignore[attr-defined]
-            used = degrees[:, None] + self.actions.degrees <= max(
-                degrees.max(), self.actions.degrees.max()
-            )
+            used = degrees[:, None] + self.actions.degrees <= max(degrees.max(), self.actions.degrees.max())
         self.used = np.flatnonzero(used)
         """Where each of these functions' weights goes, in the Q-function's table of them."""
         self.size, self.active = len(self.used), self.states.active * self.actions.size
         constant = self.states.constant
         self.constant = (
-            None
-            if constant is None
-            else np.outer(constant, self.actions.constant).ravel()[self.used]
+            None if constant is None else np.outer(constant, self.actions.constant).ravel()[self.used]
         )
 
     def __call__(self, x: Array) -> Matrix:
@@ -119,12 +115,8 @@ class StateActionBasis(Features):
             return (phi[:, :, None] * psi[:, None]).reshape(rows, -1)
         columns, values = entries(phi)
         if isinstance(self.actions, DiscreteActions):
-            return sparse_rows(
-                columns * self.actions.size + actions.astype(np.int32), values, self.size
-            )
-        places = columns[:, :, None] * self.actions.size + np.arange(
-            self.actions.size, dtype=np.int32
-        )
+            return sparse_rows(columns * self.actions.size + actions.astype(np.int32), values, self.size)
+        places = columns[:, :, None] * self.actions.size + np.arange(self.actions.size, dtype=np.int32)
         return sparse_rows(
             places.reshape(rows, -1).astype(np.int32),
             (values[:, :, None] * psi[:, None]).reshape(rows, -1),

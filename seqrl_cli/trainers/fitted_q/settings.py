@@ -4,15 +4,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from seqrl_cli.approximators.settings import Architecture, BasisKind
-from seqrl_cli.config.settings import (
-    Count,
-    Fraction,
-    GradientSettings,
-    Positive,
-    Settings,
-    section,
-    setting,
-)
+from seqrl_cli.config.settings import Count, Fraction, GradientSettings, Positive, Settings, section, setting
 from seqrl_cli.control.settings import EnvSettings, EpisodeEval, EpisodeValidation
 from seqrl_cli.data.settings import TableSettings
 
@@ -22,9 +14,7 @@ class LoggedData(TableSettings):
 
 
 class ValueArchitecture(Architecture):
-    kind: Literal[BasisKind, "mlp"] = setting(
-        "rbf", "A basis over the state, or `mlp` for a perceptron."
-    )
+    kind: Literal[BasisKind, "mlp"] = setting("rbf", "A basis over the state, or `mlp` for a perceptron.")
     action_degree: Annotated[int, Field(ge=1, le=20)] = setting(
         2, "The degree of Q as a polynomial in a continuous action."
     )
@@ -36,12 +26,8 @@ class FittedQTraining(GradientSettings):
     )
     steps: Count | None = setting(None, "The cap on iterations. Default: 400 for fqi, 20 for lspi.")
     samples: Count = setting(20_000, "Transitions to gather, in all rounds together.")
-    rounds: Annotated[int, Field(ge=0, le=1000)] = setting(
-        0, "Rounds of ε-greedy play after the random one."
-    )
-    round_every: Count | None = setting(
-        None, "Iterations between rounds. Default: evenly over the budget."
-    )
+    rounds: Annotated[int, Field(ge=0, le=1000)] = setting(0, "Rounds of ε-greedy play after the random one.")
+    round_every: Count | None = setting(None, "Iterations between rounds. Default: evenly over the budget.")
     epsilon: Fraction = setting(0.1, "The chance of a random action in those rounds.")
     max_hold: Count | None = setting(
         None, "The most steps for which a random action is repeated. Default: 10; 1 for lstd."
@@ -71,17 +57,11 @@ class FittedQSettings(Settings):
     def _is_possible(self) -> Self:
         model, train = self.model, self.train
         if "auto" in (model.degree, model.size, model.ridge):
-            raise ValueError(
-                "model: `auto` needs fixed targets, and Bellman targets move; give a number"
-            )
+            raise ValueError("model: `auto` needs fixed targets, and Bellman targets move; give a number")
         if model.kind == "mlp" and train.method != "fqi":
-            raise ValueError(
-                f"train.method {train.method} needs a linear model; use fqi for an mlp"
-            )
+            raise ValueError(f"train.method {train.method} needs a linear model; use fqi for an mlp")
         if self.policy and self.policy.kind == "mlp":
             raise ValueError("policy.kind should be a basis, such as polynomial or rbf")
         if train.method == "lstd" and train.rounds:
-            raise ValueError(
-                "lstd evaluates the one policy that gathered the samples; remove train.rounds"
-            )
+            raise ValueError("lstd evaluates the one policy that gathered the samples; remove train.rounds")
         return self

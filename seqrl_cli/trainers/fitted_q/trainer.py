@@ -50,9 +50,7 @@ class FittedQTrainer:
         if self.verdict not in (None, CONVERGED):
             log.warning(f"{self.verdict} at iteration {self.step}; the best policy so far is kept")
         elif self.step == train.steps and not self.verdict:
-            log.info(
-                f"not converged at the cap of {train.steps} iterations; the best policy so far is kept"
-            )
+            log.info(f"not converged at the cap of {train.steps} iterations; the best policy so far is kept")
         return self.verdict
 
     def _iterate(self) -> str | None:
@@ -62,9 +60,7 @@ class FittedQTrainer:
             before = getattr(self.methods, train.method)(self.next_actions, values)
             residuals = before - bellman_targets(self.samples, values, train.gamma)
             coefficients = np.nan_to_num(self.methods.next_coefficients(), nan=1e300)
-            self.next_actions, self.next_values = q.actions.best(
-                np.clip(coefficients, -1e100, 1e100)
-            )
+            self.next_actions, self.next_values = q.actions.best(np.clip(coefficients, -1e100, 1e100))
         policy = self.next_actions if train.method == "lspi" else None
         verdict = self.watch.verdict(values, self.next_values, train.tolerance, policy)
         self.latest = {
@@ -82,17 +78,14 @@ class FittedQTrainer:
         self.samples = self.samples + fresh if number else fresh
         count = len(self.samples)
         self.next_actions, self.next_values = (
-            self.q.best(self.samples.next_states)
-            if number
-            else (self.samples.actions, np.zeros(count))
+            self.q.best(self.samples.next_states) if number else (self.samples.actions, np.zeros(count))
         )
         if not (number and self.q.perceptron):  # A perceptron keeps its scales, and so its weights.
             self.q = QFunction(self.settings, frame_for(self.samples, self.episode, train.gamma))
             if not number and self.episode.choices:  # The first policy is that of Q = 0.
                 self.next_actions = np.zeros((count, 1))
         self.watch = Watch(
-            float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4)
-            + self.q.frame["value_scale"]
+            float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4) + self.q.frame["value_scale"]
         )
         self._prepare()
 
@@ -110,30 +103,20 @@ class FittedQTrainer:
 
         count = max(1, train.samples // (train.rounds + (self.logged is None)))
         return gather(
-            self.episode,
-            policy,
-            count,
-            first_seed(seed, "train") + number * count,
-            train.episode_steps,
+            self.episode, policy, count, first_seed(seed, "train") + number * count, train.episode_steps
         )
 
     def metrics(self) -> Metrics:
         return self.latest
 
     def validate(self) -> Validation:
-        seed, count = (
-            first_seed(self.settings.seed, "validation"),
-            self.settings.validation.episodes or 1,
-        )
+        seed = first_seed(self.settings.seed, "validation")
+        count = self.settings.validation.episodes or 1
         mean = float(
-            np.mean(
-                [sum(played.rewards) for played in play(self.episode, self.q.greedy, seed, count)]
-            )
+            np.mean([sum(played.rewards) for played in play(self.episode, self.q.greedy, seed, count)])
         )
         # An unconverged policy may be a hair ahead by luck, but its values are not yet right.
-        return Validation(
-            {"return_mean": mean}, True, margin=0.02 * abs(mean) * (self.verdict == CONVERGED)
-        )
+        return Validation({"return_mean": mean}, True, margin=0.02 * abs(mean) * (self.verdict == CONVERGED))
 
     def state(self) -> State:
         if not self.step:
@@ -142,9 +125,7 @@ class FittedQTrainer:
             "model": self.q.state(),
             "samples": vars(self.samples),
             "next": {"actions": self.next_actions, "values": self.next_values},
-            "optimiser": self.methods.optimiser.state()
-            if isinstance(self.methods, NeuralMethods)
-            else None,
+            "optimiser": self.methods.optimiser.state() if isinstance(self.methods, NeuralMethods) else None,
             "watch": vars(self.watch),
             "step": self.step,
         }
@@ -152,10 +133,8 @@ class FittedQTrainer:
     def restore(self, state: State) -> None:
         if not state:
             return
-        self.q, self.samples = (
-            QFunction.from_state(self.settings, state["model"]),
-            Transitions(**state["samples"]),
-        )
+        self.q = QFunction.from_state(self.settings, state["model"])
+        self.samples = Transitions(**state["samples"])
         self.next_actions, self.next_values = state["next"]["actions"], state["next"]["values"]
         self.watch, self.step = Watch(**state["watch"]), state["step"]
         self._prepare()
@@ -166,17 +145,11 @@ class FittedQTrainer:
 def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
     model, train, inputs = settings.model, settings.train, episode.frame_size
     if not (episode.choices or hasattr(episode.env.action_space, "low")):
-        raise InputError(
-            f"env: fitted-q takes discrete or Box actions, not {episode.env.action_space}"
-        )
-    require_memory(
-        train.samples * (32 * inputs + 100), f"train.samples of {train.samples:,}", "lower it"
-    )
+        raise InputError(f"env: fitted-q takes discrete or Box actions, not {episode.env.action_space}")
+    require_memory(train.samples * (32 * inputs + 100), f"train.samples of {train.samples:,}", "lower it")
     model.warn_of_unused_keys()
     steps = train.steps or {"fqi": 400, "lspi": 20, "lstd": 1}[train.method]
-    side = max(
-        4 if model.basis_kind == "spline" else 2, min(30, round(USUAL_TERMS ** (1 / inputs)))
-    )
+    side = max(4 if model.basis_kind == "spline" else 2, min(30, round(USUAL_TERMS ** (1 / inputs))))
     sizes = [
         min(side, count or side) if model.basis_kind != "spline" else side
         for count in episode.columns.categories.tolist()

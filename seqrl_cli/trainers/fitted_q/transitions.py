@@ -40,14 +40,10 @@ class Transitions:
         return len(self.rewards)
 
     def __add__(self, other: Self) -> "Transitions":
-        return Transitions(
-            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Transitions(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
-def gather(
-    episode: Episode, policy: Policy, count: int, seed: int, longest: int | None
-) -> Transitions:
+def gather(episode: Episode, policy: Policy, count: int, seed: int, longest: int | None) -> Transitions:
     width = 1 if episode.choices else len(columns_of(episode.env.action_space))
     states, next_states = np.zeros((2, count, episode.frame_size))
     actions, rewards, continues = np.zeros((count, width)), np.zeros(count), np.zeros(count, bool)
@@ -87,6 +83,4 @@ def read_transitions(data: LoggedData, episode: Episode) -> Transitions:
         for row in np.flatnonzero(actions < 0)[:1]:
             raise InputError(f"{table.where(row)}: the action is not in {episode.env.action_space}")
     rewards = table.matrix(["reward"])[:, 0]
-    return Transitions(
-        table.matrix(before), actions, rewards, table.matrix(after), ~ended.to_numpy(bool)
-    )
+    return Transitions(table.matrix(before), actions, rewards, table.matrix(after), ~ended.to_numpy(bool))

@@ -18,9 +18,7 @@ class Watch:
     since_smallest: int = 0
     policies: list[str] = field(default_factory=list)
 
-    def verdict(
-        self, before: Array, after: Array, tolerance: float, policy: Array | None
-    ) -> str | None:
+    def verdict(self, before: Array, after: Array, tolerance: float, policy: Array | None) -> str | None:
         """From the next states' values. Policy iteration also gives its policy, since that decides all."""
         size, change = float(abs(after).max()), float(abs(after - before).max())
         if not size <= IMPOSSIBLE * self.bound:
@@ -34,8 +32,4 @@ class Watch:
         self.since_smallest = 0 if change < self.smallest_change else self.since_smallest + 1
         self.smallest_change = min(change, self.smallest_change)
         # A change that keeps growing is left to run into the bound.
-        return (
-            OSCILLATING
-            if self.since_smallest >= STALL and change < 2 * self.smallest_change
-            else None
-        )
+        return OSCILLATING if self.since_smallest >= STALL and change < 2 * self.smallest_change else None

@@ -3,6 +3,4 @@
 from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 
-PLUGIN = Plugin(
-    ForecastSettings, f"{__name__}.trainer:ForecastTrainer", f"{__name__}.model:ForecastModel"
-)
+PLUGIN = Plugin(ForecastSettings, f"{__name__}.trainer:ForecastTrainer", f"{__name__}.model:ForecastModel")

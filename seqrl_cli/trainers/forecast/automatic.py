@@ -40,9 +40,7 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
             "model.scale": "global" if follows_state or context == 1 else "window",
             "train.steps": steps,
             "train.lr_steps": steps,
-            "train.batch_size": max(
-                16, (256 if observations > 2000 else 64) // panel.values.shape[1]
-            ),
+            "train.batch_size": max(16, (256 if observations > 2000 else 64) // panel.values.shape[1]),
             "train.refit_from": MAX_COUNT if stops_early else max(1, 3 * steps // 4),
             "validation.size": size,
             "eval.stride": horizon,
@@ -85,14 +83,10 @@ def find_season(panel: Panel, ends: Indices) -> int:
         return 1
     # A trend hides a cycle in the values, and noise hides one in their changes. Try both.
     for transform in np.diff, _without_trend:
-        correlation = np.mean(
-            [_autocorrelation(transform(piece), lags + 2) for piece in pieces], axis=0
-        )
+        correlation = np.mean([_autocorrelation(transform(piece), lags + 2) for piece in pieces], axis=0)
         inner = correlation[2:-1]
         rise = inner - np.minimum.accumulate(correlation)[2:-1]
-        is_peak = (
-            (inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 0.3) & (rise > 0.4)
-        )
+        is_peak = (inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 0.3) & (rise > 0.4)
         if is_peak.any():
             first = int(np.argmax(is_peak & (inner >= 0.85 * inner[is_peak].max())))
             return first + int(np.argmax(inner[first : first + first // 3 + 1])) + 2

@@ -32,9 +32,7 @@ class Backtest:
         naive = np.broadcast_to(self.panel.latest(self.windows), self.truth.shape)
         phase, seasonal = np.arange(self.truth.shape[1]) % self.season, naive
         for seasons_back in (3, 2, 1):
-            earlier = self.panel.gather(
-                self.panel.values, self.windows, phase - seasons_back * self.season
-            )
+            earlier = self.panel.gather(self.panel.values, self.windows, phase - seasons_back * self.season)
             seasonal = np.where(np.isnan(earlier), seasonal, earlier)
         return {"naive": naive, "seasonal_naive": seasonal}
 
@@ -58,12 +56,8 @@ class Backtest:
         forecasts = self.baselines()
         return {
             "by_series": self.by_series(point, quantiles),
-            "baselines": {
-                name: averaged(self.by_series(rival)) for name, rival in forecasts.items()
-            },
-            "by_step": {
-                name: self._by_step(f) for name, f in {"model": point, **forecasts}.items()
-            },
+            "baselines": {name: averaged(self.by_series(rival)) for name, rival in forecasts.items()},
+            "by_step": {name: self._by_step(f) for name, f in {"model": point, **forecasts}.items()},
             "forecasts": len(self.windows),
         }
 
@@ -74,17 +68,11 @@ class Backtest:
         return totals / np.where(counts > 0, counts, np.nan)
 
     def _by_step(self, point: Array) -> Array:
-        scale = np.where(self.naive_errors > 0, self.naive_errors, np.nan)[
-            self.windows.series, None
-        ]
-        return (
-            np.ma.masked_invalid(abs(self.truth - point) / scale).mean(axis=(0, 2)).filled(np.nan)
-        )
+        scale = np.where(self.naive_errors > 0, self.naive_errors, np.nan)[self.windows.series, None]
+        return np.ma.masked_invalid(abs(self.truth - point) / scale).mean(axis=(0, 2)).filled(np.nan)
 
 
 def averaged(by_series: dict[str, Array]) -> Metrics:
     """Each series counts once, and one whose score is undefined does not count."""
     defined = {name: values[~np.isnan(values)] for name, values in by_series.items()}
-    return {
-        name: float(values.mean()) if values.size else math.nan for name, values in defined.items()
-    }
+    return {name: float(values.mean()) if values.size else math.nan for name, values in defined.items()}

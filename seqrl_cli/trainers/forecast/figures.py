@@ -25,31 +25,21 @@ def forecasts(model: ForecastModel, panel: Panel, backtest: Backtest | None) -> 
         span = int((panel.lengths[backtest.windows.series] - backtest.windows.origins).max())
         windows = rolling_origins(panel.lengths, min(span, MAX_ORIGINS * horizon), horizon, horizon)
     pairs = [
-        (series, target)
-        for series in np.unique(windows.series)
-        for target in range(len(collection.targets))
+        (series, target) for series in np.unique(windows.series) for target in range(len(collection.targets))
     ]
     shown = [pairs[i] for i in np.unique(np.linspace(0, len(pairs) - 1, MAX_PANELS).astype(int))]
     figure, grid = panels(len(shown))
     for axes, (series, target) in zip(grid, shown, strict=True):
         _draw_series(axes, model, panel, windows[windows.series == series], target)
-        axes.set(
-            xlabel=collection.time_name,
-            ylabel=collection.targets[target],
-            title=collection.ids[series],
-        )
+        axes.set(xlabel=collection.time_name, ylabel=collection.targets[target], title=collection.ids[series])
     grid[0].legend()
     return figure
 
 
-def _draw_series(
-    axes: Axes, model: ForecastModel, panel: Panel, windows: Windows, target: int
-) -> None:
+def _draw_series(axes: Axes, model: ForecastModel, panel: Panel, windows: Windows, target: int) -> None:
     collection, shape, series = panel.collection, model.forecaster.shape, windows.series[0]
-    values, first = (
-        panel.values[panel.offsets[series] :][: panel.lengths[series], target],
-        windows.origins[0],
-    )
+    values = panel.values[panel.offsets[series] :][: panel.lengths[series], target]
+    first = windows.origins[0]
 
     def times(steps: np.ndarray) -> np.ndarray:
         return collection.calendar.stamps(collection.starts[series] + steps)
@@ -67,9 +57,7 @@ def _draw_series(
         when, hidden = times(origin + np.arange(shape.horizon)), "_" * (k > 0)
         axes.plot(when, point[:, target], color=BLUE, marker=marker, label=f"{hidden}forecast")
         label = f"{hidden}{levels[0]:g} to {levels[-1]:g} band"
-        axes.fill_between(
-            when, band[:, target, 0], band[:, target, -1], color=BLUE, alpha=0.2, label=label
-        )
+        axes.fill_between(when, band[:, target, 0], band[:, target, -1], color=BLUE, alpha=0.2, label=label)
 
 
 @styled
@@ -120,6 +108,4 @@ def gradient_norms(network: nn.Module, inputs: Inputs) -> Array:
 
     with torch.backends.cudnn.flags(enabled=False):  # cuDNN has no gradients outside training.
         gradients = torch.autograd.grad(network(inputs, watch)[:, -1, :, 0].sum(), watched)
-    return np.array(
-        [g.flatten(1).cpu().double().norm(dim=1).mean().item() for g in reversed(gradients)]
-    )
+    return np.array([g.flatten(1).cpu().double().norm(dim=1).mean().item() for g in reversed(gradients)])

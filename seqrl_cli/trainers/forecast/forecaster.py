@@ -46,15 +46,11 @@ def training_statistics(panel: Panel, ends: Indices) -> State:
 class Forecaster:
     def __init__(self, settings: ForecastSettings, statistics: State) -> None:
         model: Any = settings.model
-        self.settings, self.statistics, self.device = (
-            settings,
-            statistics,
-            pick_device(settings.device),
-        )
+        self.settings = settings
+        self.statistics = statistics
+        self.device = pick_device(settings.device)
         self.levels = (
-            [0.5, *model.quantiles]
-            if model.is_direct and settings.train.loss == "absolute"
-            else [0.5]
+            [0.5, *model.quantiles] if model.is_direct and settings.train.loss == "absolute" else [0.5]
         )
         targets, known = len(statistics["mean"]), len(statistics["known_mean"])
         data: Any = settings.data
@@ -64,14 +60,11 @@ class Forecaster:
 
     def new_network(self) -> Ensemble:
         shape, widths = self.shape, self.settings.model.hidden
-        span, width = (
-            (shape.context + shape.horizon) * (shape.targets + shape.known),
-            sum(widths) + 1,
-        )
+        span = (shape.context + shape.horizon) * (shape.targets + shape.known)
+        width = sum(widths) + 1
         weights = 8 * width * (width + span) + shape.context * shape.horizon
         require_room(
-            weights,
-            (self.settings.train.batch_size or 1) * (span * 8 + width * span // shape.patch),
+            weights, (self.settings.train.batch_size or 1) * (span * 8 + width * span // shape.patch)
         )
         return build(lambda: Ensemble(self.settings.model, shape), self.settings.seed, self.device)
 
@@ -94,18 +87,14 @@ class Forecaster:
             self._known(panel, windows),
             2 * (times[..., None] - first) / (last - first) - 1,
         )
-        floor = np.where(
-            statistics["never_negative"] & ~(past < 0).any(axis=1, keepdims=True), 0, -np.inf
-        )
+        floor = np.where(statistics["never_negative"] & ~(past < 0).any(axis=1, keepdims=True), 0, -np.inf)
         return Scaled(Inputs(*map(self.tensor, inputs)), centre, scale, floor)
 
     def tensor(self, array: Any) -> torch.Tensor:
         return torch.from_numpy(array.astype(np.float32)).to(self.device)
 
     @torch.inference_mode()
-    def forecast(
-        self, network: nn.Module, panel: Panel, windows: Windows
-    ) -> tuple[Array, Array, Array]:
+    def forecast(self, network: nn.Module, panel: Panel, windows: Windows) -> tuple[Array, Array, Array]:
         """Forecasts as (windows, horizon, targets, outputs), with each window's scale and floor."""
         shape, parts = self.shape, []
         block = max(1, min(2048, BLOCK_VALUES // ((shape.context + shape.horizon) * shape.targets)))
@@ -113,11 +102,7 @@ class Forecaster:
             scaled = self.scaled(panel, windows[start : start + block])
             outputs = network(scaled.inputs).mean(0).cpu().numpy()
             parts.append(
-                (
-                    scaled.centre[..., None] + scaled.scale[..., None] * outputs,
-                    scaled.scale,
-                    scaled.floor,
-                )
+                (scaled.centre[..., None] + scaled.scale[..., None] * outputs, scaled.scale, scaled.floor)
             )
         forecasts, scales, floors = map(np.concatenate, zip(*parts, strict=True))
         return forecasts, scales, floors
@@ -136,9 +121,7 @@ class Forecaster:
         shape, statistics = self.shape, self.statistics
         if not shape.known:
             return np.zeros((len(windows), shape.context + shape.horizon, 0))
-        known = panel.gather(
-            panel.collection.known, windows, np.arange(-shape.context, shape.horizon)
-        )
+        known = panel.gather(panel.collection.known, windows, np.arange(-shape.context, shape.horizon))
         known -= statistics["known_mean"]
         if self.settings.model.scale == "window":
             known -= _observed_mean(known[:, : shape.context])
@@ -147,9 +130,7 @@ class Forecaster:
 
 def _observed_mean(x: Array) -> Array:
     seen = ~np.isnan(x)
-    return np.where(seen, x, 0).sum(axis=1, keepdims=True) / np.maximum(
-        seen.sum(axis=1, keepdims=True), 1
-    )
+    return np.where(seen, x, 0).sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
 
 
 def _or_one(scale: Array) -> Array:

@@ -22,9 +22,7 @@ def load_series(data: ForecastData) -> Collection:
     elif data.generator == "mackey-glass":
         values = mackey_glass(t)
     else:
-        values = sines(
-            t, data.frequency or (0.1 if data.generator == "sine" else [0.05, 0.0131, 0.17])
-        )
+        values = sines(t, data.frequency or (0.1 if data.generator == "sine" else [0.05, 0.0131, 0.17]))
     values += stream(data.seed, "noise").normal(0, data.noise, values.shape)
     return Collection([""], np.array([0, len(t)]), values, targets=list("xyz"[: values.shape[1]]))
 

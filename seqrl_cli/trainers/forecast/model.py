@@ -30,9 +30,7 @@ def describe(panel: Panel, settings: ForecastSettings) -> State:
     data, context, collection = settings.data, settings.model.context or 1, panel.collection
     step, series = panel.step_of_row, panel.series_of_row
     # One of several targets may have been last seen before the context.
-    latest = np.maximum.reduceat(
-        np.where(np.isnan(panel.values), 0, step[:, None]), panel.offsets[:-1]
-    )
+    latest = np.maximum.reduceat(np.where(np.isnan(panel.values), 0, step[:, None]), panel.offsets[:-1])
     dropped = np.minimum(np.maximum(panel.lengths - context, 0), latest.min(axis=1))
     kept = (step >= dropped[series]) & (step < panel.lengths[series] + data.horizon)
     tail = {
@@ -43,11 +41,7 @@ def describe(panel: Panel, settings: ForecastSettings) -> State:
         "lengths": panel.lengths - dropped,
         "starts": collection.starts + dropped,
     }
-    trained_with = {
-        "data.horizon": data.horizon,
-        "data.season": data.season,
-        "data.holdout": data.holdout,
-    }
+    trained_with = {"data.horizon": data.horizon, "data.season": data.season, "data.holdout": data.holdout}
     return {
         "columns": collection.description(),
         "tail": tail,
@@ -90,12 +84,8 @@ class ForecastModel:
             panel.lengths, span, data.horizon, self.settings.eval.stride or data.horizon
         )
         if not len(windows):
-            raise InputError(
-                f"{panel.collection.name}: a backtest needs a series of over {span} steps"
-            )
-        return panel, Backtest.of(
-            panel, windows, panel.lengths, span, data.horizon, data.season or 1
-        )
+            raise InputError(f"{panel.collection.name}: a backtest needs a series of over {span} steps")
+        return panel, Backtest.of(panel, windows, panel.lengths, span, data.horizon, data.season or 1)
 
     def _require_like_training(self, new: Collection) -> None:
         old = self.tail
@@ -155,9 +145,7 @@ class ForecastModel:
             "target": collection.targets * len(collection.ids),
         }
         table = names | {name: values.ravel() for name, values in by_series.items()}
-        return Evaluation(
-            averaged(by_series), report["baselines"], notes, {"series_scores.csv": table}
-        )
+        return Evaluation(averaged(by_series), report["baselines"], notes, {"series_scores.csv": table})
 
     def predict(self, source: Any) -> pd.DataFrame:
         panel = Panel(self.tail if source is None else self._read(source))
@@ -197,7 +185,5 @@ class ForecastModel:
         names = ", ".join(collection.known_names)
         problem = f"{collection.name}: the next {horizon} steps{which} lack {names}"
         if gaps.all():
-            raise InputError(
-                f"{problem}; give an input that ends with those rows, with a blank target"
-            )
+            raise InputError(f"{problem}; give an input that ends with those rows, with a blank target")
         log.warning("%s in part; usual values stand in at %d steps in all", problem, gaps.sum())

@@ -82,9 +82,7 @@ class Markov(nn.Module):
         unit = {"tanh": nn.Tanh, "relu": nn.ReLU, "logistic": nn.Sigmoid}[model.activation]
         sizes = [shape.context * shape.targets + shape.known + model.time, *model.hidden]
         hidden = [part for n, m in pairwise(sizes) for part in (nn.Linear(n, m), unit())]
-        self.f = nn.Sequential(
-            *(hidden or [unit()]), nn.Linear(sizes[-1], shape.targets, bias=bool(hidden))
-        )
+        self.f = nn.Sequential(*(hidden or [unit()]), nn.Linear(sizes[-1], shape.targets, bias=bool(hidden)))
 
     def forward(self, inputs: Inputs, watch: Watch = unwatched) -> Tensor:
         state = torch.where(inputs.seen > 0, inputs.past, inputs.latest).flatten(1)
@@ -134,13 +132,8 @@ class Recursive(nn.Module):
     def forward(self, inputs: Inputs, watch: Watch = unwatched) -> Tensor:
         shape = self.shape
         past, seen = patches(inputs.past, shape.patch), patches(inputs.seen, shape.patch)
-        known = patches(
-            functional.pad(inputs.known, (0, 0, 0, -shape.horizon % shape.patch)), shape.patch
-        )
-        count, known = (
-            past.shape[1],
-            known[:, 1:],
-        )  # Each step sees the inputs of the patch it forecasts.
+        known = patches(functional.pad(inputs.known, (0, 0, 0, -shape.horizon % shape.patch)), shape.patch)
+        count, known = (past.shape[1], known[:, 1:])  # Each step sees the inputs of the patch it forecasts.
         steps = torch.stack(
             [watch(step) for step in torch.cat([past, seen, known[:, :count]], 2).unbind(1)], 1
         )
@@ -193,9 +186,7 @@ class Direct(nn.Module):
             state = self.dropout(self.cells(steps)[0][:, -1].float())
 
         last = latest_patch(x, seen)
-        if (
-            shape.patch % shape.season or shape.season == 1
-        ):  # With no season to copy, start from naive.
+        if shape.patch % shape.season or shape.season == 1:  # With no season to copy, start from naive.
             last = last[..., -self.together :].repeat(1, 1, shape.patch)
         mixed = self.mixture(state).view(len(x), -1, x.shape[1]) @ ((x - last) * seen)
         forecast = (last + GENTLE * mixed).view(len(x), -1, self.together)[:, : shape.horizon]

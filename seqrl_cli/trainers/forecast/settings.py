@@ -58,16 +58,13 @@ class ForecastData(SeriesSettings):
 class ForecastNetwork(Section):
     kind: Literal["lstm", "gru", "rnn", "latent", "markov"] = setting("lstm", "The network.")
     head: Literal["direct", "recursive"] = setting(
-        "direct",
-        "Whether an rnn, gru or lstm gives the horizon at once, or feeds on its own output.",
+        "direct", "Whether an rnn, gru or lstm gives the horizon at once, or feeds on its own output."
     )
     hidden: Widths = setting([64], "Layer widths. For markov, [] is the bare W tanh(x).")
     context: Span | None = setting(
         None, "Past steps that a forecast sees. Default: from the horizon and season; 1 for markov."
     )
-    patch: Span | None = setting(
-        None, "Steps that an rnn, gru or lstm reads at a time. Default: a season."
-    )
+    patch: Span | None = setting(None, "Steps that an rnn, gru or lstm reads at a time. Default: a season.")
     scale: Literal["window", "global", "none"] | None = setting(
         None,
         "Standardise each window by its own context, or all by the training data. Default: "
@@ -76,9 +73,7 @@ class ForecastNetwork(Section):
     members: Annotated[int, Field(ge=1, le=100)] | None = setting(
         None, "Networks to average. Default: 3 with a direct head, and otherwise 1."
     )
-    joint: bool = setting(
-        False, "Let a direct head see all targets at once, rather than each alone."
-    )
+    joint: bool = setting(False, "Let a direct head see all targets at once, rather than each alone.")
     activation: Literal["tanh", "relu", "logistic"] = setting("tanh", "A markov network's units.")
     residual: bool = setting(True, "For markov: x' = x + f(x), rather than x' = f(x).")
     time: bool = setting(False, "For markov: f(x, t), rather than f(x).")
@@ -99,9 +94,7 @@ class ForecastNetwork(Section):
 
 
 class ForecastTraining(GradientSettings):
-    steps: Count | None = setting(
-        None, "Gradient steps. Default: up to 1,500, fewer for little data."
-    )
+    steps: Count | None = setting(None, "Gradient steps. Default: up to 1,500, fewer for little data.")
     batch_size: Count | None = setting(None, "Windows in each step. Default: up to 256.")
     loss: Literal["absolute", "squared"] = setting(
         "absolute", "`absolute` forecasts the median, and `squared` the mean."
@@ -125,9 +118,7 @@ class ForecastValidation(ValidationSettings):
 
 
 class ForecastEval(Section):
-    stride: Count | None = setting(
-        None, "Steps between the backtest's origins. Default: a horizon."
-    )
+    stride: Count | None = setting(None, "Steps between the backtest's origins. Default: a horizon.")
 
 
 class ForecastSettings(Settings):

@@ -41,18 +41,14 @@ class ForecastTrainer:
         season, size = data.season or 1, settings.validation.size or 0
         ends = np.maximum(panel.lengths - (data.holdout or 0), 0)
         training_ends = np.maximum(ends - size, 0)
-        self.forecaster = forecaster = Forecaster(
-            settings, training_statistics(panel, training_ends)
-        )
+        self.forecaster = forecaster = Forecaster(settings, training_statistics(panel, training_ends))
         self.samplers = [
-            Sampler(e, data.horizon, season, forecaster.shape.context)
-            for e in (training_ends, ends)
+            Sampler(e, data.horizon, season, forecaster.shape.context) for e in (training_ends, ends)
         ]
         self.naive_errors = panel.naive_errors(season, training_ends)
 
-        span = (
-            size or int(ends.max()) // 2
-        )  # With no validation span, bands come from training errors.
+        # With no validation span, bands come from training errors.
+        span = size or int(ends.max()) // 2
         stride = max(1, (span - data.horizon) * len(ends) // MAX_VALIDATION_WINDOWS)
         windows = rolling_origins(ends, span, data.horizon, stride)
         self.backtest = Backtest.of(panel, windows, ends, span, data.horizon, season)
@@ -93,9 +89,8 @@ class ForecastTrainer:
 
         errors = forecaster.tensor(target)[..., None] - self.learner.network(scaled.inputs)
         errors = errors * forecaster.tensor(weights)[..., None]
-        count = max(counted.sum(), 1) * len(
-            errors
-        )  # Each member of the ensemble has its own errors.
+        # Each member of the ensemble has its own errors.
+        count = max(counted.sum(), 1) * len(errors)
         if self.settings.train.loss == "squared":
             return errors.square().sum() / count
         losses = pinball(errors, forecaster.tensor(np.array(forecaster.levels))).sum((0, 1, 2, 3))
@@ -124,10 +119,7 @@ class ForecastTrainer:
         return self.validated
 
     def state(self) -> State:
-        model = self.about | {
-            "weights": to_arrays(self.learner.averaged),
-            "validated": self._validated(),
-        }
+        model = self.about | {"weights": to_arrays(self.learner.averaged), "validated": self._validated()}
         return {"model": model, "learner": self.learner.state(), "averages": self.averages.totals}
 
     def restore(self, state: State) -> None:

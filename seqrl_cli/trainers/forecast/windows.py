@@ -31,11 +31,9 @@ class Panel:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self.values, self.offsets, self.lengths = (
-            collection.values,
-            collection.offsets,
-            collection.lengths,
-        )
+        self.values = collection.values
+        self.offsets = collection.offsets
+        self.lengths = collection.lengths
         self.rows = np.diff(self.offsets)
 
     @cached_property
@@ -53,9 +51,7 @@ class Panel:
         source = np.maximum.accumulate(np.where(keep, np.arange(len(keep))[:, None], 0), axis=0)
         return np.take_along_axis(self.values, source, axis=0)
 
-    def gather(
-        self, table: Array, windows: Windows, steps: Indices, ends: Indices | None = None
-    ) -> Array:
+    def gather(self, table: Array, windows: Windows, steps: Indices, ends: Indices | None = None) -> Array:
         """(windows, steps, columns), for steps counted from each origin. NaN outside the series."""
         at = windows.origins[:, None] + steps
         inside = (at >= 0) & (at < (self.rows if ends is None else ends)[windows.series, None])
@@ -109,6 +105,4 @@ class Sampler:
 
     def draw(self, count: int, rng: np.random.Generator) -> Windows:
         series = np.searchsorted(self.cumulative, rng.random(count) * self.cumulative[-1], "right")
-        return Windows(
-            series, self.first[series] + (rng.random(count) * self.counts[series]).astype(int)
-        )
+        return Windows(series, self.first[series] + (rng.random(count) * self.counts[series]).astype(int))

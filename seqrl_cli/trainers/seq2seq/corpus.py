@@ -51,9 +51,7 @@ def split(pairs: list[Pair], data: PairData) -> Corpus:
     for pair in pairs:
         sets[held.get(_key(pair[0]), "train")].append(pair)
     given = {
-        name: read_pairs(files, data.encoding)
-        for name in ("valid", "test")
-        if (files := getattr(data, name))
+        name: read_pairs(files, data.encoding) for name in ("valid", "test") if (files := getattr(data, name))
     }
     return Corpus(**sets | given)
 
@@ -78,16 +76,12 @@ class Sentences:
         return np.where(steps < self.lengths[chosen, None], tokens, PAD)
 
 
-def batches(
-    usable: Indices, lengths: Indices, size: int, seed: int, first: int
-) -> Iterator[Indices]:
+def batches(usable: Indices, lengths: Indices, size: int, seed: int, first: int) -> Iterator[Indices]:
     """Shuffled epochs from batch number `first` on, with like lengths together to save padding."""
     per_epoch = -(-len(usable) // size)
     for epoch in itertools.count(first // per_epoch):
         rng = stream(seed, "order", epoch)
         order = rng.permutation(usable)
-        order = order[
-            np.lexsort((lengths[order], np.arange(len(order)) // (SORTED_TOGETHER * size)))
-        ]
+        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (SORTED_TOGETHER * size)))]
         for batch in rng.permutation(per_epoch)[max(0, first - epoch * per_epoch) :]:
             yield order[batch * size : (batch + 1) * size]

@@ -25,9 +25,7 @@ def accuracy_by_length(translator: Translator, pairs: list[Pair]) -> Figure:
     scores = [Scorer(references[rows].tolist())(translations[rows].tolist()) for rows in members]
     middles = [lengths[rows].mean() for rows in members]
     figure, (axes,) = panels()
-    axes.plot(
-        middles, [100 * s["exact_match"] for s in scores], ".-", color=BLUE, label="exact match"
-    )
+    axes.plot(middles, [100 * s["exact_match"] for s in scores], ".-", color=BLUE, label="exact match")
     axes.plot(middles, [s["chrf"] for s in scores], ".--", color=RED, label="chrF")
     axes.set(xlabel="source length, in tokens", ylabel="score on test pairs", ylim=(0, 103))
     axes.yaxis.set_major_formatter(PercentFormatter())
@@ -39,9 +37,7 @@ def accuracy_by_length(translator: Translator, pairs: list[Pair]) -> Figure:
 def attention_maps(translator: Translator, pairs: list[Pair]) -> Figure:
     """Where the decoder looked for each token that it wrote. For a transformer, its last layer."""
     sources = [source for source, _ in pairs]
-    shown = np.argsort(
-        abs(translator.encode(sources).lengths - LEGIBLE_TOKENS * 0.6), kind="stable"
-    )[:4]
+    shown = np.argsort(abs(translator.encode(sources).lengths - LEGIBLE_TOKENS * 0.6), kind="stable")[:4]
     figure, grid = panels(len(shown))
     figure.set_figheight(4.6 * -(-len(shown) // 2))
     for axes, index in zip(grid, shown, strict=True):
@@ -62,8 +58,6 @@ def attention_maps(translator: Translator, pairs: list[Pair]) -> Figure:
 @torch.inference_mode()
 def attention(translator: Translator, source: list[int], written: list[int]) -> np.ndarray:
     maps: Tensors = []
-    read, previous = (
-        torch.tensor([t], device=translator.device) for t in (source, [START, *written])
-    )
+    read, previous = (torch.tensor([t], device=translator.device) for t in (source, [START, *written]))
     translator.network.decode(previous, *translator.network.encode(read), maps)
     return maps[-1][0].cpu().numpy()

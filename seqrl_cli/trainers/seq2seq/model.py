@@ -32,13 +32,9 @@ class Translator:
         self.source, self.target = load_tokeniser(state["source"]), load_tokeniser(state["target"])
         model, sizes = settings.model, (len(self.source.pieces), len(self.target.pieces))
         widths = [*(model.hidden or []), model.embedding]
-        require_room(
-            sum(w * (24 * w + 4 * model.feedforward) for w in widths) + max(widths) * sum(sizes), 0
-        )
+        require_room(sum(w * (24 * w + 4 * model.feedforward) for w in widths) + max(widths) * sum(sizes), 0)
         kind = Transformer if model.kind == "transformer" else RecurrentEncoderDecoder
-        self.network: EncoderDecoder = build(
-            lambda: kind(model, *sizes), settings.seed, self.device
-        ).eval()
+        self.network: EncoderDecoder = build(lambda: kind(model, *sizes), settings.seed, self.device).eval()
         if "weights" in state:
             load_arrays(self.network, state["weights"])
 
@@ -53,16 +49,11 @@ class Translator:
             size = max(1, min(self.settings.eval.batch_size, BATCH_TOKENS // lengths[order[0]]))
             chosen, order = order[:size], order[size:]
             source, limit = (
-                torch.from_numpy(a).to(self.device)
-                for a in (sentences.padded(chosen), limits[chosen])
+                torch.from_numpy(a).to(self.device) for a in (sentences.padded(chosen), limits[chosen])
             )
-            for index, tokens in zip(
-                chosen, beam_search(self.network, source, limit, beam), strict=True
-            ):
+            for index, tokens in zip(chosen, beam_search(self.network, source, limit, beam), strict=True):
                 results[index] = tokens
-        return results, sum(
-            len(tokens) >= limit for tokens, limit in zip(results, limits, strict=True)
-        )
+        return results, sum(len(tokens) >= limit for tokens, limit in zip(results, limits, strict=True))
 
     def encode(self, texts: Sequence[str]) -> Sentences:
         return Sentences(self.source.encode([text.strip() for text in texts]))
@@ -80,9 +71,7 @@ class Translator:
         pairs = all_pairs(data)
         if fingerprint(pairs) != self.state["fingerprint"]:
             if data.train is None:
-                raise InputError(
-                    "data: a task drawn anew may repeat training pairs; give data.test"
-                )
+                raise InputError("data: a task drawn anew may repeat training pairs; give data.test")
             return pairs
         return split(pairs, data.replace(self.state["split"])).test
 
@@ -91,10 +80,7 @@ class Translator:
         sentences, scorer = self.encode(sources), Scorer(references)
         translations = self.texts(sentences)
         scores, copying = scorer(translations), scorer(sources)
-        notes = [
-            f"{len(sources):,} test pairs, beam {self.settings.eval.beam}.",
-            *scorer.signatures(),
-        ]
+        notes = [f"{len(sources):,} test pairs, beam {self.settings.eval.beam}.", *scorer.signatures()]
         if huge := (sentences.lengths > MAX_TOKENS + 1).sum():
             notes.append(f"{huge} sources have over {MAX_TOKENS:,} tokens, and count as wrong.")
         for i in range(0, len(sources), -(-len(sources) // 3)):
@@ -122,6 +108,4 @@ class Translator:
         pairs = self.test_pairs()
         pairs = pairs[:: -(-len(pairs) // 2000)]
         figures = {"accuracy-by-length": accuracy_by_length(self, pairs)}
-        return figures | (
-            {"attention": attention_maps(self, pairs)} if self.settings.model.attention else {}
-        )
+        return figures | ({"attention": attention_maps(self, pairs)} if self.settings.model.attention else {})

@@ -15,10 +15,8 @@ class RecurrentEncoderDecoder(EncoderDecoder):
         super().__init__()
         widths, size = model.hidden or [], model.embedding
         self.is_lstm, self.gain, width = model.kind == "lstm", size**0.5, widths[-1]
-        self.source_embedding, self.target_embedding = (
-            embedding(sources, size),
-            embedding(targets, size),
-        )
+        self.source_embedding = embedding(sources, size)
+        self.target_embedding = embedding(targets, size)
         self.rightwards, self.leftwards, self.decoder = (
             Recurrent(model.kind, size, widths) for _ in range(3)
         )
@@ -39,9 +37,8 @@ class RecurrentEncoderDecoder(EncoderDecoder):
         state = list(torch.tanh(self.bridge(summary)).split(self.state_widths, 1))
         if self.keys is None:
             return [], state
-        values = self.dropout(
-            torch.cat([right, _reordered(left, mirror)], 2)
-        )  # (batch, source, 2 width)
+        # (batch, source, 2 width)
+        values = self.dropout(torch.cat([right, _reordered(left, mirror)], 2))
         return [self.keys(values), values, real[:, None]], state
 
     def decode(
@@ -50,9 +47,7 @@ class RecurrentEncoderDecoder(EncoderDecoder):
         # Attention comes after the cells and does not feed them, so they run in one fused call.
         x = self.dropout(self.target_embedding(tokens) * self.gain)
         parts = [part[None].contiguous() for part in state]
-        h, after = self.decoder(
-            x, list(zip(parts[::2], parts[1::2], strict=True)) if self.is_lstm else parts
-        )
+        h, after = self.decoder(x, list(zip(parts[::2], parts[1::2], strict=True)) if self.is_lstm else parts)
         if memory:
             keys, values, real = memory
             scores = h.reshape(len(keys), -1, h.shape[2]) @ keys.mT  # (sentences, steps, source)

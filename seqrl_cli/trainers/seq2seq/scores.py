@@ -12,9 +12,7 @@ class Scorer:
     def __init__(self, references: Sequence[str]) -> None:
         self.references, text = references, "".join(references)
         is_chinese = len(re.findall("[\u3040-\u30ff\u4e00-\u9fff]", text)) > len(text) / 3
-        self.bleu = BLEU(
-            tokenize="zh" if is_chinese else "13a", force=True, references=[references]
-        )
+        self.bleu = BLEU(tokenize="zh" if is_chinese else "13a", force=True, references=[references])
         self.chrf = CHRF(references=[references])
 
     def __call__(self, translations: Sequence[str]) -> Metrics:

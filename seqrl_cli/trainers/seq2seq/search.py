@@ -8,9 +8,7 @@ from seqrl_cli.trainers.seq2seq.tokens import END, START
 
 
 @torch.inference_mode()
-def beam_search(
-    network: EncoderDecoder, source: Tensor, limits: Tensor, beam: int
-) -> list[list[int]]:
+def beam_search(network: EncoderDecoder, source: Tensor, limits: Tensor, beam: int) -> list[list[int]]:
     """For each sentence, the ended hypothesis with the best log-probability a token.
 
     A sentence's search is over once its likeliest candidate ends, or at its limit.

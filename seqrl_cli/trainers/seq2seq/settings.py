@@ -27,42 +27,28 @@ class PairData(Section):
     train: Files | None = setting(
         None, "A TSV of pairs, or [source, target] files. It takes the place of `task`."
     )
-    valid: Files | None = setting(
-        None, "Pairs for validation. Default: split from the training pairs."
-    )
-    test: Files | None = setting(
-        None, "Pairs for the final test. Default: split from the training pairs."
-    )
+    valid: Files | None = setting(None, "Pairs for validation. Default: split from the training pairs.")
+    test: Files | None = setting(None, "Pairs for the final test. Default: split from the training pairs.")
     task: Literal["copy", "reverse", "dates", "numbers", "grammar"] | None = setting(
         None, "A task to generate."
     )
-    size: Annotated[int, Field(ge=10, le=10**6)] = setting(
-        20_000, "How many pairs of the task to draw."
-    )
-    length: Annotated[int, Field(ge=3, le=MAX_TOKENS)] = setting(
-        12, "The longest input of copy and reverse."
-    )
+    size: Annotated[int, Field(ge=10, le=10**6)] = setting(20_000, "How many pairs of the task to draw.")
+    length: Annotated[int, Field(ge=3, le=MAX_TOKENS)] = setting(12, "The longest input of copy and reverse.")
     holdout: Positive | None = setting(
         None,
         "Sources split off for the test, and as many for validation: a share below 1, or a count. "
         "Default: 5%, up to 1,000.",
     )
     seed: Seed = setting(0, "Seeds the task and the split.")
-    source_tokens: Tokens | None = setting(
-        None, "What a source is cut into. Default: from the text."
-    )
-    target_tokens: Tokens | None = setting(
-        None, "What a target is cut into. Default: from the text."
-    )
+    source_tokens: Tokens | None = setting(None, "What a source is cut into. Default: from the text.")
+    target_tokens: Tokens | None = setting(None, "What a target is cut into. Default: from the text.")
     vocabulary: Annotated[int, Field(ge=10, le=10**6)] | None = setting(
         None, "The most tokens on a side. Default: 50,000 words, or subwords to suit the corpus."
     )
     max_length: Annotated[int, Field(ge=1, le=MAX_TOKENS)] = setting(
         200, "Training pairs with more tokens on a side are left out, and counted."
     )
-    encoding: str | None = setting(
-        None, "The text encoding. Default: UTF-8, UTF-16 or Windows-1252."
-    )
+    encoding: str | None = setting(None, "The text encoding. Default: UTF-8, UTF-16 or Windows-1252.")
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -75,15 +61,12 @@ class Seq2seqNetwork(Section):
     kind: Literal["lstm", "gru", "rnn", "transformer"] = setting("lstm", "The network.")
     attention: bool = setting(True, "Let a recurrent decoder look back at the source.")
     hidden: Annotated[Widths, Field(min_length=1)] | None = setting(
-        None,
-        "Layer widths of the encoder, and of the decoder. Default: [256]; three for a transformer.",
+        None, "Layer widths of the encoder, and of the decoder. Default: [256]; three for a transformer."
     )
     embedding: Count = setting(128, "The width of a recurrent model's token vectors.")
     feedforward: Count = setting(512, "The width inside a transformer's feed-forward layers.")
     heads: Count = setting(4, "A transformer's attention heads.")
-    dropout: Share | None = setting(
-        None, "Default: 0.3, or 0.15 for a transformer, or 0 for a task."
-    )
+    dropout: Share | None = setting(None, "Default: 0.3, or 0.15 for a transformer, or 0 for a task.")
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -98,16 +81,12 @@ class Seq2seqNetwork(Section):
 
 
 class Seq2seqTraining(GradientSettings):
-    steps: Count | None = setting(
-        None, "Gradient steps. Default: 10 epochs, or more for a small corpus."
-    )
+    steps: Count | None = setting(None, "Gradient steps. Default: 10 epochs, or more for a small corpus.")
     batch_size: Count = setting(64, "Pairs in each step.")
     lr: Positive | None = setting(
         None, "The highest learning rate. Default: 3e-3, or 1.5e-3 for a transformer."
     )
-    lr_steps: Count | None = setting(
-        None, "Steps over which the rate rises and falls. Default: the budget."
-    )
+    lr_steps: Count | None = setting(None, "Steps over which the rate rises and falls. Default: the budget.")
     warmup: Count | None = setting(None, "Steps over which it rises. Default: a tenth of those.")
     label_smoothing: Share = setting(
         0.1, "The share of each target's probability that is spread over all tokens."
@@ -117,18 +96,14 @@ class Seq2seqTraining(GradientSettings):
 
 
 class Seq2seqValidation(ValidationSettings):
-    every: Count | None = setting(
-        None, "Steps between validations. Default: a tenth of the budget."
-    )
+    every: Count | None = setting(None, "Steps between validations. Default: a tenth of the budget.")
     score: Literal["chrf", "bleu", "exact_match"] = setting(
         "chrf", "The score that picks the best checkpoint, and that `stop_at` refers to."
     )
 
 
 class Seq2seqEval(Section):
-    beam: Annotated[int, Field(ge=1, le=100)] = setting(
-        5, "Hypotheses kept while decoding. 1 is greedy."
-    )
+    beam: Annotated[int, Field(ge=1, le=100)] = setting(5, "Hypotheses kept while decoding. 1 is greedy.")
     batch_size: Count = setting(128, "Lines decoded together. It does not change the text.")
 
 

@@ -22,27 +22,14 @@ NOUNS = {
     "cat": "mira", "dog": "bolo", "bird": "tika", "fox": "veno", "girl": "nula", "king": "rado",
     "queen": "sefa", "farmer": "gumo", "frog": "plopa", "horse": "kelo", "owl": "huva", "poet": "limo",
 }  # fmt: skip
-ADJECTIVES = {
-    "big": "grom",
-    "small": "pik",
-    "red": "rub",
-    "old": "vet",
-    "happy": "jol",
-    "quiet": "sus",
-}
+ADJECTIVES = {"big": "grom", "small": "pik", "red": "rub", "old": "vet", "happy": "jol", "quiet": "sus"}
 VERBS = {"see": "vid", "like": "am", "follow": "sek", "help": "jud", "find": "trov", "call": "vok"}
 PLACES = {"near": "pe", "behind": "dor", "with": "kun"}
 
 
 def generate(data: PairData) -> list[Pair]:
     """Distinct pairs, so that no input can be in two of the three sets."""
-    draw = {
-        "copy": copy,
-        "reverse": reverse,
-        "dates": dates,
-        "numbers": numbers,
-        "grammar": grammar,
-    }
+    draw = {"copy": copy, "reverse": reverse, "dates": dates, "numbers": numbers, "grammar": grammar}
     rng = Random(data.seed)
     return list(dict(draw[str(data.task)](rng, data.length) for _ in range(data.size)).items())
 
@@ -78,9 +65,7 @@ def numbers(rng: Random, longest: int) -> Pair:
 def in_words(number: int) -> str:
     if number < 20:
         return SMALL[number]
-    unit, name = (
-        (1000, "thousand") if number >= 1000 else (100, "hundred") if number >= 100 else (10, "")
-    )
+    unit, name = (1000, "thousand") if number >= 1000 else (100, "hundred") if number >= 100 else (10, "")
     count, rest = divmod(number, unit)
     head = f"{in_words(count)} {name}" if name else TENS[count - 2]
     return f"{head} {in_words(rest)}" if rest else head
@@ -101,11 +86,7 @@ def noun_phrase(rng: Random, nested: bool = False) -> tuple[str, str, bool]:
     adjectives = rng.sample(list(ADJECTIVES), rng.choice([0, 1] if nested else [0, 1, 1, 2]))
     ending = NOUNS[noun][-1] + "s" * plural
     english = ["the", *adjectives, noun + ("es" if noun == "fox" else "s") * plural]
-    other = [
-        "l" + ending,
-        NOUNS[noun][:-1] + ending,
-        *(ADJECTIVES[a] + ending for a in adjectives[::-1]),
-    ]
+    other = ["l" + ending, NOUNS[noun][:-1] + ending, *(ADJECTIVES[a] + ending for a in adjectives[::-1])]
     if not nested and rng.random() < 0.25:
         place, (inner_english, inner_other, _) = rng.choice(list(PLACES)), noun_phrase(rng, True)
         english, other = [*english, place, inner_english], [*other, inner_other, PLACES[place]]

@@ -34,9 +34,7 @@ def suitable_tokens(texts: Sequence[str]) -> str:
 def learn(kind: str, texts: Sequence[str], most: int | None) -> State:
     if kind == "subword":
         return {"kind": kind, "model": _learn_subwords(texts, most)}
-    counts = Counter(
-        piece for text in texts for piece in (text.split() if kind == "word" else text)
-    )
+    counts = Counter(piece for text in texts for piece in (text.split() if kind == "word" else text))
     return {"kind": kind, "pieces": [piece for piece, _ in counts.most_common(most or MAX_WORDS)]}
 
 
@@ -49,16 +47,11 @@ class Listed:
 
     def __init__(self, state: State) -> None:
         self.are_words, self.pieces = state["kind"] == "word", SPECIALS + state["pieces"]
-        self.numbers = {
-            piece: number for number, piece in enumerate(state["pieces"], len(SPECIALS))
-        }
+        self.numbers = {piece: number for number, piece in enumerate(state["pieces"], len(SPECIALS))}
 
     def encode(self, texts: Sequence[str]) -> Iterator[list[int]]:
         for text in texts:
-            yield [
-                self.numbers.get(piece, UNKNOWN)
-                for piece in (text.split() if self.are_words else text)
-            ]
+            yield [self.numbers.get(piece, UNKNOWN) for piece in (text.split() if self.are_words else text)]
 
     def decode(self, tokens: list[int]) -> str:
         return (" " if self.are_words else "").join(self.pieces[token] for token in tokens)
@@ -83,9 +76,7 @@ def _learn_subwords(texts: Sequence[str], most: int | None) -> np.ndarray:
     """Byte-pair encoding. A small corpus gets a small vocabulary, so that each piece is seen often."""
     characters = len({character for text in texts for character in text})
     if most and most < characters + 5:
-        raise InputError(
-            f"data.vocabulary should be at least {characters + 5}, to hold every character"
-        )
+        raise InputError(f"data.vocabulary should be at least {characters + 5}, to hold every character")
     size = most or characters + int(np.clip(3 * sum(map(len, texts)) ** 0.5, 100, 16_000))
     # SentencePiece drops its special pieces from the text, so they get names that no text has.
     specials: State = {f"{name}_piece": f"\uf8f0{name}" for name in ("pad", "unk", "bos", "eos")}

@@ -15,14 +15,7 @@ from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.seq2seq import tokens
-from seqrl_cli.trainers.seq2seq.corpus import (
-    Indices,
-    Sentences,
-    all_pairs,
-    batches,
-    fingerprint,
-    split,
-)
+from seqrl_cli.trainers.seq2seq.corpus import Indices, Sentences, all_pairs, batches, fingerprint, split
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.model import Translator
 from seqrl_cli.trainers.seq2seq.scores import Scorer
@@ -44,15 +37,11 @@ class Seq2seqTrainer:
             "split": {"holdout": data.holdout, "seed": data.seed},
         }
         self.translator = translator = Translator(settings, self.about)
-        self.sources, self.targets = (
-            translator.encode(sources),
-            Sentences(translator.target.encode(targets)),
-        )
+        self.sources = translator.encode(sources)
+        self.targets = Sentences(translator.target.encode(targets))
         self.usable = self._short_enough()
-        source_lengths, target_lengths = (
-            self.sources.lengths[self.usable],
-            self.targets.lengths[self.usable],
-        )
+        source_lengths = self.sources.lengths[self.usable]
+        target_lengths = self.targets.lengths[self.usable]
         self.about["target_lengths"] = [
             int(target_lengths.max()),
             float(target_lengths.sum() / source_lengths.sum()),
@@ -77,9 +66,7 @@ class Seq2seqTrainer:
             source, target = (
                 torch.from_numpy(s.padded(chosen)).to(device) for s in (self.sources, self.targets)
             )
-            with seeded(
-                int(stream(self.settings.seed, "dropout", self.step).integers(2**63)), device
-            ):
+            with seeded(int(stream(self.settings.seed, "dropout", self.step).integers(2**63)), device):
                 loss, count = self._loss(source, target)
             # Dividing by the usual count, not this batch's, makes every token weigh the same.
             lr = schedules.one_cycle(self.step, peak, length, (train.warmup or 1) / length)
@@ -94,24 +81,20 @@ class Seq2seqTrainer:
         with low_precision(source.device, training=True):
             outputs, _ = network.decode(previous, *network.encode(source))
             logits = network.logits(outputs[real])  # The largest product, so padding is left out.
-        return SmoothedCrossEntropy.apply(
-            logits, target[real], self.settings.train.label_smoothing
-        ), len(logits)
+        return SmoothedCrossEntropy.apply(logits, target[real], self.settings.train.label_smoothing), len(
+            logits
+        )
 
     def _batches(self) -> Iterator[Indices]:
         source, target = self.sources.lengths, self.targets.lengths
         lengths = np.maximum(source, target) * 2**16 + np.minimum(source, target)
-        return batches(
-            self.usable, lengths, self.settings.train.batch_size, self.settings.seed, self.step
-        )
+        return batches(self.usable, lengths, self.settings.train.batch_size, self.settings.seed, self.step)
 
     def _short_enough(self) -> Indices:
         limit = self.settings.data.max_length
         fits = np.maximum(self.sources.lengths, self.targets.lengths) <= limit + 1
         if not fits.any():
-            raise InputError(
-                f"data.max_length: every training pair has over {limit} tokens; raise it"
-            )
+            raise InputError(f"data.max_length: every training pair has over {limit} tokens; raise it")
         if not fits.all():
             log.warning(
                 f"left out {(~fits).sum():,} training pairs with over {limit} tokens (data.max_length)"
@@ -132,13 +115,9 @@ class Seq2seqTrainer:
         return {"model": model, "learner": self.learner.state(), "averages": self.averages.totals}
 
     def restore(self, state: State) -> None:
-        saved = [
-            tokens.load_tokeniser(state["model"][side]).pieces for side in ("source", "target")
-        ]
+        saved = [tokens.load_tokeniser(state["model"][side]).pieces for side in ("source", "target")]
         if saved != [self.translator.source.pieces, self.translator.target.pieces]:
-            raise InputError(
-                "the tokens came out differently; continue with the versions in run.json"
-            )
+            raise InputError("the tokens came out differently; continue with the versions in run.json")
         self.learner.restore(state["learner"], state["model"]["weights"])
         self.averages, self.step = Averages(state["averages"]), self.learner.updates
         self.batches = self._batches()

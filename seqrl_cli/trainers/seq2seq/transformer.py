@@ -14,16 +14,13 @@ class Transformer(EncoderDecoder):
         super().__init__()
         widths = model.hidden or []
         self.width = width = widths[0]
-        self.source_embedding, self.target_embedding = (
-            embedding(sources, width),
-            embedding(targets, width),
-        )
+        self.source_embedding = embedding(sources, width)
+        self.target_embedding = embedding(targets, width)
         self.encoder = nn.ModuleList(Layer(model, width, reads_source=False) for _ in widths)
         self.decoder = nn.ModuleList(Layer(model, width, reads_source=True) for _ in widths)
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.to_memory = nn.Linear(
-            width, 2 * width * len(widths)
-        )  # Keys and values for every layer.
+        # Keys and values for every layer.
+        self.to_memory = nn.Linear(width, 2 * width * len(widths))
         self.heads, self.dropout = model.heads, Dropout(model.dropout or 0)
 
     def encode(self, source: Tensor) -> tuple[Tensors, Tensors]:
@@ -31,10 +28,7 @@ class Transformer(EncoderDecoder):
         x = self._embed(self.source_embedding, source, 0)
         for layer in self.encoder:
             x, _ = layer(x, padding)
-        return [
-            padding,
-            *split_heads(self.to_memory(self.encoder_norm(x)), self.width, self.heads),
-        ], []
+        return [padding, *split_heads(self.to_memory(self.encoder_norm(x)), self.width, self.heads)], []
 
     def decode(
         self, tokens: Tensor, memory: Tensors, state: Tensors, maps: Tensors | None = None
@@ -54,9 +48,7 @@ class Transformer(EncoderDecoder):
     def _embed(self, table: nn.Embedding, tokens: Tensor, first: int) -> Tensor:
         positions = torch.arange(first, first + tokens.shape[1], device=tokens.device)[:, None]
         angles = positions * 1e-4 ** torch.linspace(0, 1, self.width // 2, device=tokens.device)
-        return self.dropout(
-            table(tokens) * self.width**0.5 + torch.cat([angles.sin(), angles.cos()], 1)
-        )
+        return self.dropout(table(tokens) * self.width**0.5 + torch.cat([angles.sin(), angles.cos()], 1))
 
 
 class Layer(nn.Module):

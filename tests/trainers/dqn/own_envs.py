@@ -29,9 +29,7 @@ class Echo(gymnasium.Env):
     action_space = spaces.Discrete(3, start=-1)
     observation_space = spaces.Dict(
         noise=spaces.Tuple([spaces.Box(0, 1, (2, 2)), spaces.MultiBinary(2)]),
-        inner=spaces.Dict(
-            cue=spaces.Discrete(3, start=-1), pair=spaces.MultiDiscrete([2, 3], start=[5, -2])
-        ),
+        inner=spaces.Dict(cue=spaces.Discrete(3, start=-1), pair=spaces.MultiDiscrete([2, 3], start=[5, -2])),
     )
     trouble = None
 

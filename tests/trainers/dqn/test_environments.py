@@ -31,12 +31,7 @@ def test_nested_spaces_that_start_below_zero_and_wrappers(tmp_path):
 @pytest.mark.parametrize("target", ["q-learning", "expected-sarsa"])
 def test_a_barred_action_is_never_played_nor_bootstrapped_from(tmp_path, target):
     """Two cues in three can be answered, so the mean value is (2/3) / (1 - γ)."""
-    settings = {
-        "env.kwargs.masked": True,
-        "train.n_step": 1,
-        "train.target": target,
-        "model.hidden": [],
-    }
+    settings = {"env.kwargs.masked": True, "train.n_step": 1, "train.target": target, "model.hidden": []}
     run = train(tmp_path, "Echo-v0", 3000, **SHORT, **settings, **{"train.lr": 0.03})
     table = run.predict([[0.5] * 4 + [0, 1, cue, 5, 0] for cue in (-1, 0, 1)], checkpoint="last")
     assert table[["q_0", "q_1"]].max(axis=1).mean() == pytest.approx(4 / 3, abs=0.1)
@@ -70,11 +65,7 @@ def test_a_failing_environment_fails_the_run_which_can_be_resumed(tmp_path, trou
         ("Taxi-v3", [], "the current version is Taxi-v4"),
         ("ALE/Pong-v5", [], "--import ale_py"),
         ("CartPole-v1", ["NormalizeObservation"], "model.standardise"),
-        (
-            "CartPole-v1",
-            [{"RecordVideo": {"video_folder": "x"}}],
-            "not a wrapper that a config may name",
-        ),
+        ("CartPole-v1", [{"RecordVideo": {"video_folder": "x"}}], "not a wrapper that a config may name"),
         ("CartPole-v1", ["os:system"], "not a wrapper that a config may name"),
     ],
 )
@@ -105,12 +96,7 @@ def value_iteration(env, gamma, policy=None):
     ("env", "start", "steps"), [("FrozenLake-v1", 0, 40_000), ("CliffWalking-v1", 36, 15_000)]
 )
 def test_policy_and_value_match_exact_value_iteration(tmp_path, env, start, steps):
-    settings = {
-        "train.gamma": 0.95,
-        "train.epsilon_end": 0.2,
-        "validation.episodes": 1,
-        "eval.episodes": 1,
-    }
+    settings = {"train.gamma": 0.95, "train.epsilon_end": 0.2, "validation.episodes": 1, "eval.episodes": 1}
     run = train(tmp_path, env, steps, **settings, **{"env.max_steps": 100})
     best = value_iteration(env, 0.95).max(axis=1)
     learnt = run.predict(np.arange(len(best)), checkpoint="last")

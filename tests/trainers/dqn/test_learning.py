@@ -83,9 +83,7 @@ def test_exploration_never_rises_when_the_budget_does(tmp_path):
 
 def test_the_cartpole_example_is_solved_and_gymnasium_agrees(tmp_path):
     run = seqrl_cli.train(FOLDER / "cartpole.yaml", tmp_path)
-    assert (
-        run.record.scores["return_mean"] >= 475 > 30 > run.record.baselines["random"]["return_mean"]
-    )
+    assert run.record.scores["return_mean"] >= 475 > 30 > run.record.baselines["random"]["return_mean"]
     env, (model, _) = gymnasium.make("CartPole-v1"), run.model("last")
     observation, steps, over = env.reset(seed=7)[0], 0, False
     while not over:

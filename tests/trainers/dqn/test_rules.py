@@ -112,9 +112,7 @@ def test_priorities_set_the_chances_and_weights_undo_them():
     np.testing.assert_allclose(importance_weights(np.array([1, 4, 16.0]), 0.5), [1, 0.5, 0.25])
     gradient = floats([0])
     assert (
-        bellman_loss(floats([3]), np.array([0]), floats(1), floats(0.25), False, gradient)
-        == 0.5
-        == gradient
+        bellman_loss(floats([3]), np.array([0]), floats(1), floats(0.25), False, gradient) == 0.5 == gradient
     )
 
 
@@ -145,7 +143,4 @@ def test_a_return_stops_before_a_random_action():
     for t in range(3):
         replay.add(floats(t), 0, 4.0, floats(t + 1), GOES_ON, explored=t == 1)
     replay.gather(np.arange(3), 3, 0.5, batch)
-    assert (batch.returns.tolist(), batch.next_observations.ravel().tolist()) == (
-        [4, 6, 4],
-        [1, 3, 3],
-    )
+    assert (batch.returns.tolist(), batch.next_observations.ravel().tolist()) == ([4, 6, 4], [1, 3, 3])

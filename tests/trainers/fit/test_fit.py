@@ -30,9 +30,7 @@ def test_a_straight_line_matches_the_textbook(line):
     assert line.record.baselines["constant"]["heldout_rmse"] == pytest.approx(Y.std() * 6 / 5)
 
     deviation = np.sqrt(((Y - peer.intercept - peer.slope * X) ** 2).sum() / 4)
-    margin = (
-        stats.t.ppf(0.975, 4) * deviation * np.sqrt(7 / 6 + (3 - X.mean()) ** 2 / (6 * X.var()))
-    )
+    margin = stats.t.ppf(0.975, 4) * deviation * np.sqrt(7 / 6 + (3 - X.mean()) ** 2 / (6 * X.var()))
     predicted = line.predict({"x": [3, None]})
     expected = peer.intercept + 3 * peer.slope + np.array([0, -margin, margin])
     np.testing.assert_allclose(predicted[["y_pred", "y_lo", "y_hi"]], [expected, [np.nan] * 3])
@@ -70,11 +68,7 @@ def test_held_out_rows_never_reach_the_model(here, kind):
         pd.DataFrame({"x": x, "y": np.sin(5 * x)}).mul(np.where(held, factor, 1), axis=0).to_csv(
             "t.csv", index=False
         )
-        config = {
-            "trainer": "fit",
-            "data": {"path": "t.csv", "holdout": 0.25},
-            "model": {"kind": kind},
-        }
+        config = {"trainer": "fit", "data": {"path": "t.csv", "holdout": 0.25}, "model": {"kind": kind}}
         predictions.append(seqrl_cli.train(config, f"run{factor}", {"train.steps": 200}).predict(x))
     pd.testing.assert_frame_equal(*predictions, check_exact=True)
 
@@ -82,9 +76,7 @@ def test_held_out_rows_never_reach_the_model(here, kind):
 @pytest.mark.parametrize(("name", "noise"), [("basis-fit", 0.05), ("perceptron", 0.02)])
 def test_the_examples_come_close_to_the_noise(tmp_path, name, noise):
     record = seqrl_cli.train(FOLDER / f"{name}.yaml", tmp_path).record
-    assert (
-        record.scores["heldout_rmse"] < 1.3 * noise < record.baselines["linear"]["heldout_rmse"] / 3
-    )
+    assert record.scores["heldout_rmse"] < 1.3 * noise < record.baselines["linear"]["heldout_rmse"] / 3
 
 
 def test_fit_never_imports_torch(line):

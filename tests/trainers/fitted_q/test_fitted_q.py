@@ -16,8 +16,7 @@ QUICK = {"eval.episodes": 2, "validation.episodes": 2}
 
 
 @pytest.mark.parametrize(
-    ("states", "actions", "radius"),
-    [(1, 1, 1.5), (2, 1, 1.0), (3, 2, 0.8), (4, 2, 1.3), (4, 1, 1.1)],
+    ("states", "actions", "radius"), [(1, 1, 1.5), (2, 1, 1.0), (3, 2, 0.8), (4, 2, 1.3), (4, 1, 1.1)]
 )
 def test_the_regulator_matches_the_riccati_solution(tmp_path, states, actions, radius):
     rng = np.random.default_rng(states)
@@ -40,41 +39,25 @@ def test_the_regulator_matches_the_riccati_solution(tmp_path, states, actions, r
 
 def chain(states, rewarding):
     """Each action's transition matrix, and the rewards."""
-    left, right = (
-        np.eye(states)[np.clip(np.arange(states) + move, 0, states - 1)] for move in (-1, 1)
-    )
+    left, right = (np.eye(states)[np.clip(np.arange(states) + move, 0, states - 1)] for move in (-1, 1))
     return np.array([0.9 * left + 0.1 * right, 0.1 * left + 0.9 * right]), np.isin(
         np.arange(states) + 1, rewarding
     ) * 1.0
 
 
 def value_of(moves, rewards, policy):
-    return np.linalg.solve(
-        np.eye(len(rewards)) - 0.9 * moves[policy, np.arange(len(rewards))], rewards
-    )
+    return np.linalg.solve(np.eye(len(rewards)) - 0.9 * moves[policy, np.arange(len(rewards))], rewards)
 
 
 @pytest.mark.parametrize(
     ("states", "rewarding", "overrides", "mistakes"),
     [
         (20, [1, 20], {}, 0),
-        (
-            20,
-            [1, 20],
-            {"model": {"kind": "spline", "degree": 1, "size": 20}, "train.method": "fqi"},
-            0,
-        ),
-        (
-            50,
-            [10, 41],
-            {"model": {"kind": "rbf", "size": 10, "width": 0.735}, "train.samples": 10_000},
-            4,
-        ),
+        (20, [1, 20], {"model": {"kind": "spline", "degree": 1, "size": 20}, "train.method": "fqi"}, 0),
+        (50, [10, 41], {"model": {"kind": "rbf", "size": 10, "width": 0.735}, "train.samples": 10_000}, 4),
     ],
 )
-def test_the_chain_walk_against_exact_policy_iteration(
-    tmp_path, states, rewarding, overrides, mistakes
-):
+def test_the_chain_walk_against_exact_policy_iteration(tmp_path, states, rewarding, overrides, mistakes):
     moves, rewards = chain(states, rewarding)
     best = np.zeros(states, int)
     for _ in range(states):
@@ -95,9 +78,9 @@ def test_lstd_values_the_stochastic_policy_of_a_log(here):
         for action in (0, 1, 1, 1)
         for move in [2 * action - 1] * 9 + [1 - 2 * action]
     ]
-    log = pd.DataFrame(
-        rows, columns=["obs_0", "action", "reward", "next_obs_0", "terminated"]
-    ).astype({"reward": int})
+    log = pd.DataFrame(rows, columns=["obs_0", "action", "reward", "next_obs_0", "terminated"]).astype(
+        {"reward": int}
+    )
     log.to_csv("log.csv", index=False)
     settings = QUICK | {
         "env.kwargs": {"states": 3},

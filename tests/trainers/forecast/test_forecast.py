@@ -26,12 +26,7 @@ def train(here):
 
 def seasonal(length=80, seed=0):
     t = np.arange(length)
-    return (
-        20
-        + 0.1 * t
-        + 3 * np.sin(2 * np.pi * t / 8)
-        + np.random.default_rng(seed).normal(0, 0.3, length)
-    )
+    return 20 + 0.1 * t + 3 * np.sin(2 * np.pi * t / 8) + np.random.default_rng(seed).normal(0, 0.3, length)
 
 
 def weights(run):
@@ -45,9 +40,7 @@ def test_scores_match_a_table_worked_by_hand(train):
     run = train(pd.DataFrame({"y": y}), horizon=2, season=2, holdout=4)
     naive, seasonal_naive = run.record.baselines.values()
     assert (naive["mae"], naive["mse"], naive["mase"]) == (2.5, 16.5, 1.25)
-    assert seasonal_naive == pytest.approx(
-        {"mase": 1.5, "smape": (800 / 22 + 50) / 4, "mse": 20, "mae": 3}
-    )
+    assert seasonal_naive == pytest.approx({"mase": 1.5, "smape": (800 / 22 + 50) / 4, "mse": 20, "mae": 3})
     forecasts = pd.concat([run.predict({"y": y[:end]}) for end in (10, 12)])
     assert run.record.scores["mae"] == pytest.approx(abs(forecasts.y - y[10:]).mean(), rel=1e-5)
     assert (
@@ -59,19 +52,14 @@ def test_scores_match_a_table_worked_by_hand(train):
 @pytest.mark.parametrize("kind", ["lstm", "markov"])
 def test_the_test_span_never_reaches_the_weights(train, kind):
     y, settings = seasonal(), QUICK | {"model.kind": kind}
-    runs = [
-        train(pd.DataFrame({"y": np.append(y[:-6], y[-6:] * k)}), settings, horizon=6)
-        for k in (1, 1000)
-    ]
+    runs = [train(pd.DataFrame({"y": np.append(y[:-6], y[-6:] * k)}), settings, horizon=6) for k in (1, 1000)]
     assert weights(runs[0]) == weights(runs[1])
     assert runs[0].config.data.season == runs[1].config.data.season == 8
 
 
 def test_without_a_holdout_the_newest_value_counts_and_scores_say_so(train):
     y = seasonal()
-    runs = [
-        train(pd.DataFrame({"y": np.append(y, last)}), horizon=6, holdout=0) for last in (0, 50)
-    ]
+    runs = [train(pd.DataFrame({"y": np.append(y, last)}), horizon=6, holdout=0) for last in (0, 50)]
     assert weights(runs[0]) != weights(runs[1])
     assert "validation scores" in runs[0].record.notes[0]
 
@@ -98,15 +86,10 @@ def test_awkward_series_get_finite_ordered_forecasts(train, model):
         "neg": -seasonal(),
         "new": [1.0, 2.0],
     }
-    parts = [
-        pd.DataFrame({"id": name, "y": y, "z": 2 * np.array(y), "u": 1.0})
-        for name, y in series.items()
-    ]
+    parts = [pd.DataFrame({"id": name, "y": y, "z": 2 * np.array(y), "u": 1.0}) for name, y in series.items()]
     future = pd.DataFrame({"id": np.repeat(list(series), 3), "u": 0.0})
     settings = QUICK | {f"model.{key}": value for key, value in model.items()}
-    run = train(
-        pd.concat([*parts, future]), settings, id="id", target=["y", "z"], known="u", horizon=3
-    )
+    run = train(pd.concat([*parts, future]), settings, id="id", target=["y", "z"], known="u", horizon=3)
     forecast = run.predict().set_index("id")
     assert set(forecast.index) == set(series)
     assert (
@@ -124,13 +107,9 @@ def test_naming_the_promotion_clearly_lowers_the_error(train):
     rng = np.random.default_rng(0)
     promotion, level = rng.random((30, 60)) < 0.2, rng.uniform(50, 500, (30, 1))
     sales = level * (1 + rng.uniform(0.3, 1, (30, 1)) * promotion + rng.normal(0, 0.04, (30, 60)))
-    frame = pd.DataFrame(
-        {"id": np.arange(30).repeat(60), "y": sales.ravel(), "promo": promotion.ravel() * 1}
-    )
+    frame = pd.DataFrame({"id": np.arange(30).repeat(60), "y": sales.ravel(), "promo": promotion.ravel() * 1})
     settings = QUICK | {"train.steps": 100}
-    blind, told = (
-        train(frame, settings, id="id", horizon=4, known=known) for known in (None, "promo")
-    )
+    blind, told = (train(frame, settings, id="id", horizon=4, known=known) for known in (None, "promo"))
     assert told.record.scores["mase"] < 0.5 * blind.record.scores["mase"]
     with pytest.raises(InputError, match="lack promo"):
         told.predict()
@@ -155,9 +134,7 @@ def test_the_sine_with_context_comes_close_to_the_noise(tmp_path):
 
 def inputs(past, future_known):
     past, known = torch.tensor(past).view(1, -1, 1), torch.tensor([0.0] * len(past) + future_known)
-    return Inputs(
-        past, torch.ones_like(past), past[:, -1:], past[:, -1:], known.view(1, -1, 1), None
-    )
+    return Inputs(past, torch.ones_like(past), past[:, -1:], past[:, -1:], known.view(1, -1, 1), None)
 
 
 def test_the_bare_markov_and_latent_models_follow_their_equations():

@@ -15,9 +15,7 @@ from seqrl_cli.trainers.seq2seq.transformer import Transformer
 SOURCE = torch.tensor([[4, 5, 6, 5, END], [6, END, PAD, PAD, PAD]])
 
 
-@pytest.fixture(
-    params=[("rnn", False), ("gru", True), ("lstm", True), ("transformer", True)], ids=str
-)
+@pytest.fixture(params=[("rnn", False), ("gru", True), ("lstm", True), ("transformer", True)], ids=str)
 def network(request):
     kind, attention = request.param
     model = Seq2seqNetwork(kind=kind, attention=attention, hidden=[8, 8], embedding=6, heads=2)
@@ -33,15 +31,11 @@ def test_stepping_with_a_cache_and_padding_changes_nothing(network):
         output, state = network.decode(token, memory, state)
         steps.append(output)
     torch.testing.assert_close(torch.cat(steps, 1), whole)
-    torch.testing.assert_close(
-        network.decode(previous[:1], *network.encode(SOURCE[1:, :2]))[0][0], whole[1]
-    )
+    torch.testing.assert_close(network.decode(previous[:1], *network.encode(SOURCE[1:, :2]))[0][0], whole[1])
 
 
 def log_p(network, row, tokens):
-    outputs, _ = network.decode(
-        torch.tensor([[START, *tokens]]), *network.encode(SOURCE[row : row + 1])
-    )
+    outputs, _ = network.decode(torch.tensor([[START, *tokens]]), *network.encode(SOURCE[row : row + 1]))
     return network.logits(outputs[0]).log_softmax(1)
 
 

@@ -26,10 +26,7 @@ def run(tmp_path_factory):
 def test_it_learns_and_sacrebleu_agrees_with_the_scores(run):
     table, scores = pd.read_csv(run.path / "translations.csv"), run.record.scores
     assert scores["exact_match"] == (table.translation == table.source.str[::-1]).mean() > 0.95
-    assert (
-        scores["bleu"]
-        == sacrebleu.corpus_bleu(list(table.translation), [list(table.reference)]).score
-    )
+    assert scores["bleu"] == sacrebleu.corpus_bleu(list(table.translation), [list(table.reference)]).score
     assert (
         run.record.baselines["copy"]["chrf"]
         == sacrebleu.corpus_chrf(list(table.source), [list(table.reference)]).score
