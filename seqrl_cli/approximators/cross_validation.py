@@ -6,9 +6,9 @@ leverage.
 
 import numpy as np
 
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.design import Design, Spread
 from seqrl_cli.approximators.factoring import Factor, NormalEquations
+from seqrl_cli.numerics.arrays import Array
 
 RIDGES = 10.0 ** np.arange(-11, 2.5, 0.5)  # In units of the Gram matrix's mean diagonal.
 CERTAIN = 1e-10

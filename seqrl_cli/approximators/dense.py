@@ -7,13 +7,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqrl_cli.numerics.arrays import Floats, Indices
 from seqrl_cli.numerics.compiled import kernel
 from seqrl_cli.numerics.machine import require_memory
-
-Floats = NDArray[np.float32]
-Sizes = NDArray[np.int64]
 
 ACTIVATIONS = ("relu", "tanh", "logistic")
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
@@ -75,7 +72,7 @@ def initial_weights(sizes: Sequence[int], batch_size: int, rng: np.random.Genera
 
 
 @kernel
-def _forward(weights: Floats, sizes: Sizes, activation: int, x: Floats, units: Floats) -> None:
+def _forward(weights: Floats, sizes: Indices, activation: int, x: Floats, units: Floats) -> None:
     rows, w, u = len(x), 0, 0
     for layer in range(len(sizes) - 1):
         n, m = sizes[layer], sizes[layer + 1]
@@ -89,7 +86,7 @@ def _forward(weights: Floats, sizes: Sizes, activation: int, x: Floats, units: F
 @kernel
 def _backward(
     weights: Floats,
-    sizes: Sizes,
+    sizes: Indices,
     activation: int,
     x: Floats,
     units: Floats,

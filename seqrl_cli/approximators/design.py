@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqrl_cli.approximators.bases import Matrix
-from seqrl_cli.approximators.bases.basis import Array, Features
+from seqrl_cli.approximators.bases.basis import Features
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.compiled import kernel
 
 BLOCK_VALUES = 2**16  # About what a core's cache holds.

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from seqrl_cli.approximators.bases.basis import Array, Indices
 from seqrl_cli.approximators.bases.polynomial import Exact, Polynomial, exact
+from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.numerics.compiled import exact_kernel
 
 LANES = 64  # Rows at a time, each with sums of its own, so that the loops vectorise.

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.design import Design
+from seqrl_cli.numerics.arrays import Array
 
 GRAM_CONDITION = 1e6  # Leaves ten digits for the standard errors.
 QR_CONDITION = 1e12  # Beyond this, a term adds nothing but rounding error to those before it.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.bases.polynomial import Polynomial, exact
 from seqrl_cli.approximators.design import Design
 from seqrl_cli.approximators.factoring import Factor, NormalEquations
+from seqrl_cli.numerics.arrays import Array
 
 MAX_PASSES = 12
 

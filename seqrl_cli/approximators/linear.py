@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from seqrl_cli.approximators.bases import Basis, Domain, make_basis
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.bases.polynomial import Polynomial
 from seqrl_cli.approximators.cross_validation import best_ridge, leave_one_out
 from seqrl_cli.approximators.design import Design, Spread
@@ -16,6 +15,7 @@ from seqrl_cli.approximators.factoring import Factor, NormalEquations
 from seqrl_cli.approximators.least_squares import raw_solution, solve
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Array
 
 
 @dataclass(frozen=True)

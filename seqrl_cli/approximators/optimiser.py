@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from seqrl_cli.approximators.dense import Floats, aligned_zeros
+from seqrl_cli.approximators.dense import aligned_zeros
 from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.numerics.compiled import kernel
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

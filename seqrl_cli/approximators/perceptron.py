@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqrl_cli.approximators.bases import Domain, make_basis
-from seqrl_cli.approximators.bases.basis import Array
-from seqrl_cli.approximators.dense import Dense, Floats, initial_weights
+from seqrl_cli.approximators.dense import Dense, initial_weights
 from seqrl_cli.approximators.design import row_blocks
 from seqrl_cli.approximators.linear import Samples
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.numerics.seeds import stream
 
 Batch = tuple[Floats, Floats, Floats | None]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from seqrl_cli.config.settings import Positive, Section, Widths, setting
+from seqrl_cli.config.settings import Activation, Positive, Section, Widths, setting
 from seqrl_cli.contract import log
 
 BasisKind = Literal["polynomial", "chebyshev", "fourier", "rbf", "spline", "tiles", "random-features"]
@@ -41,7 +41,7 @@ class Architecture(Section):
     )
     tilings: Annotated[int, Field(ge=1, le=256)] = setting(8, "Overlapping grids of tiles.")
     hidden: Widths = setting([64, 64], "The widths of a perceptron's hidden layers.")
-    activation: Literal["relu", "tanh", "logistic"] = setting("tanh", "A perceptron's units.")
+    activation: Activation = setting("tanh", "A perceptron's units.")
     features: BasisKind | None = setting(None, "A basis to feed a perceptron with, instead of the inputs.")
 
     @property

@@ -13,6 +13,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 NonNegative = Annotated[float, Field(ge=0, le=1e100)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Activation = Literal["relu", "tanh", "logistic"]
 Widths = Annotated[list[Count], Field(max_length=100)]
 
 

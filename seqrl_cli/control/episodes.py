@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import RunFailed, State
 from seqrl_cli.control.environments import Env
 from seqrl_cli.control.spaces import columns_of, discrete_actions, flattener
+from seqrl_cli.numerics.arrays import Array, Mask
 from seqrl_cli.numerics.compiled import kernel
 from seqrl_cli.numerics.seeds import stream
 
@@ -72,12 +72,12 @@ class Episode:
             return self.allowed(rng.uniform(space.low, space.high))
         return self.allowed(rng.standard_normal(space.shape))
 
-    def allowed(self, action: NDArray[Any]) -> NDArray[Any]:
+    def allowed(self, action: Array) -> Array:
         """A continuous action, in the shape, type and bounds of its space."""
         space: Any = self.env.action_space
         return action.reshape(space.shape).astype(space.dtype).clip(space.low, space.high)
 
-    def best_of(self, scores: NDArray[Any]) -> int:
+    def best_of(self, scores: Array) -> int:
         """The discrete action with the highest score, among those allowed."""
         return int((scores if self.barred is None else np.where(self.barred, -np.inf, scores)).argmax())
 
@@ -102,13 +102,13 @@ class Episode:
         same_reward = self.total_reward == state["total_reward"]
         return same_reward and np.array_equal(self.observation, state["observation"])
 
-    def _see(self, observation: Any, reward: float, info: dict[str, Any]) -> NDArray[Any]:
+    def _see(self, observation: Any, reward: float, info: dict[str, Any]) -> Array:
         frame = self._flatten(observation)
         if len(frame) != self.frame_size:
             raise ValueError(f"its observation does not fit {self.env.observation_space}")
         if not (math.isfinite(reward) and _all_finite(frame)):
             raise ValueError("it returned a NaN or infinite observation or reward")
-        self.barred: NDArray[np.bool_] | None = None
+        self.barred: Mask | None = None
         """The actions that the environment's `action_mask` rules out now, if it has one."""
         if "action_mask" in info and self.choices and np.any(info["action_mask"]):
             self.barred = np.logical_not(info["action_mask"]).reshape(len(self.choices))
@@ -122,7 +122,7 @@ class Episode:
 
 
 @kernel
-def _all_finite(values: NDArray[Any]) -> bool:
+def _all_finite(values: Array) -> bool:
     finite = True
     for i in range(len(values)):
         finite &= math.isfinite(values[i])

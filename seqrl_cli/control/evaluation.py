@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import Metrics
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.settings import EpisodeEval
+from seqrl_cli.numerics.arrays import Floats
 
 Policy = Callable[[Episode], Any]
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    observations: list[NDArray[np.float32]]
+    observations: list[Floats]
     rewards: list[float]
     terminated: bool
 

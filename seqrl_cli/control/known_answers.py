@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from seqrl_cli.numerics.arrays import Array
+
 Solution = Callable[[Array], tuple[Array, Array]]
 """From rows of observations to their optimal values and actions."""
 

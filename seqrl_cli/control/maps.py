@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from seqrl_cli.control.episodes import Episode
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import COLOURS, panels, styled
 
 RESOLUTION = 120
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import InputError
+from seqrl_cli.numerics.arrays import Array, Indices
 
 MAX_ACTIONS = 10_000
 SMALLEST_IMAGE = 8
@@ -20,15 +20,15 @@ SMALLEST_IMAGE = 8
 class Columns:
     """What each number of a flat observation is."""
 
-    categories: NDArray[np.int64]
+    categories: Indices
     """How many values a discrete one has; 0 for a continuous one."""
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    low: Array
+    high: Array
 
     def __len__(self) -> int:
         return len(self.categories)
 
-    def bounds(self, seen: NDArray[Any], slack: float = 5) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def bounds(self, seen: Array, slack: float = 5) -> tuple[Array, Array]:
         """A column with no bounds, or with bounds far wider than what was seen, takes that range."""
         low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
         half = self.high / 2 - self.low / 2
@@ -52,7 +52,7 @@ def columns_of(space: spaces.Space[Any]) -> Columns:
     raise InputError(f"env: {space} has no fixed size; wrap the environment to give a Box")
 
 
-def flattener(space: spaces.Space[Any], dtype: Any) -> Callable[[Any], NDArray[Any]]:
+def flattener(space: spaces.Space[Any], dtype: Any) -> Callable[[Any], Array]:
     """A function from an observation to a fresh flat copy, since environments reuse their arrays."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         parts = {key: flattener(part, dtype) for key, part in _parts(space).items()}
@@ -84,7 +84,7 @@ def discrete_actions(space: spaces.Space[Any]) -> list[Any] | None:
     return [np.array(action, space.dtype).reshape(space.shape) for action in itertools.product(*ranges)]
 
 
-def action_columns(actions: NDArray[Any]) -> dict[str, NDArray[Any]]:
+def action_columns(actions: Array) -> dict[str, Array]:
     if actions.ndim == 1:
         return {"action": actions}
     return {f"action_{i}": column for i, column in enumerate(actions.reshape(len(actions), -1).T)}

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.control.spaces import Columns
 from seqrl_cli.data.tables import Table, read_table
+from seqrl_cli.numerics.arrays import Array, Mask
 
 
-def read_observations(source: Any, columns: Columns) -> tuple[Table, NDArray[np.float64]]:
+def read_observations(source: Any, columns: Columns) -> tuple[Table, Array]:
     names = [f"obs_{i}" for i in range(len(columns))]
     table = read_table(source, names, others="keep")
     observations = table.matrix(names)
@@ -23,7 +23,7 @@ def read_observations(source: Any, columns: Columns) -> tuple[Table, NDArray[np.
     return table, observations
 
 
-def allowed_actions(table: Table, actions: int) -> NDArray[np.bool_]:
+def allowed_actions(table: Table, actions: int) -> Mask:
     """From the columns mask_0, mask_1 and so on, if there are any."""
     names = [f"mask_{action}" for action in range(actions)]
     if names[0] not in table.frame:

@@ -1,15 +1,15 @@
 """A running mean and variance, to give a network inputs of about unit size."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.numerics.compiled import kernel
 
 COUNT, MEAN, SQUARES, SCALE = range(4)
 LIMIT = 10.0  # A feature that has hardly varied yet must not swamp the others when it does.
 
 
-def new_moments(features: int) -> NDArray[np.float64]:
+def new_moments(features: int) -> Array:
     """Statistics that leave an input as it is, until they have seen some."""
     moments = np.zeros((4, features))
     moments[SCALE] = 1.0
@@ -17,7 +17,7 @@ def new_moments(features: int) -> NDArray[np.float64]:
 
 
 @kernel
-def observe(moments: NDArray[np.float64], x: NDArray[np.float32]) -> None:
+def observe(moments: Array, x: Floats) -> None:
     """Welford's update, which does not lose the variance of values far from zero."""
     for j in range(len(x)):
         moments[COUNT, j] += 1
@@ -29,7 +29,7 @@ def observe(moments: NDArray[np.float64], x: NDArray[np.float32]) -> None:
 
 
 @kernel
-def standardise(moments: NDArray[np.float64], rows: NDArray[np.float32]) -> NDArray[np.float32]:
+def standardise(moments: Array, rows: Floats) -> Floats:
     out = np.empty_like(rows)
     for i in range(len(rows)):
         for j in range(rows.shape[1]):

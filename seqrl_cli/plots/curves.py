@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import InputError, Metrics
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import COLOURS, DASHES, GREY, log_scale, panels, styled
 
 MAX_POINTS, MAX_PANELS = 2000, 12
-Array = NDArray[np.float64]
 Line = tuple[Array, Array]
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import BLUE, GREY, log_scale, panels, styled
 
 
 @styled
-def score_against(key: str, score: str, groups: list[tuple[Any, NDArray[np.float64]]]) -> Figure:
+def score_against(key: str, score: str, groups: list[tuple[Any, Array]]) -> Figure:
     """`groups` has each group's value of the setting, and the scores of its seeds."""
     is_number = all(type(value) in (int, float) for value, _ in groups)
     by_value: dict[Any, list[float]] = {}

@@ -6,12 +6,11 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.store.directory import Record
 from seqrl_cli.sweeps.groups import Group
 
-Array = NDArray[np.float64]
 RESAMPLES = 10_000
 
 

@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.numerics.compiled import kernel
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.int64]
 Matrix = Any
 """Rows by terms: an array, or for a local basis a CSR array with equally many entries a row."""
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from seqrl_cli.approximators.bases.basis import Array, Basis, Domain, Indices, sizes_of
+from seqrl_cli.approximators.bases.basis import Basis, Domain, sizes_of
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import InputError
+from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.numerics.compiled import kernel
 
 Columns = NDArray[np.int32]

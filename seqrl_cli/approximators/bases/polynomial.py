@@ -12,10 +12,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.approximators.bases.basis import (
-    Array,
     Basis,
     Domain,
     degree_of,
@@ -26,8 +24,9 @@ from seqrl_cli.approximators.bases.basis import (
 )
 from seqrl_cli.approximators.bases.smooth import Chebyshev, chebyshev_tables
 from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.numerics.arrays import Array
 
-Exact = NDArray[Any]
+Exact = Array
 """An array of Fractions."""
 exact: Any = np.frompyfunc(Fraction, 1, 1)
 

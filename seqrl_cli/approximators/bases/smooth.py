@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from seqrl_cli.approximators.bases.basis import (
-    Array,
     Basis,
     Domain,
     degree_of,
@@ -19,6 +18,7 @@ from seqrl_cli.approximators.bases.basis import (
     sizes_of,
 )
 from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.compiled import kernel
 
 

@@ -4,11 +4,9 @@ In `chooser`, -∞ marks an action that the environment does not allow.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqrl_cli.numerics.arrays import Floats, Indices, Mask
 from seqrl_cli.numerics.compiled import kernel
-
-Floats = NDArray[np.float32]
 
 
 @kernel
@@ -35,7 +33,7 @@ def expected_sarsa_targets(
 
 @kernel
 def bellman_loss(
-    q: Floats, actions: NDArray[np.int64], targets: Floats, weights: Floats, huber: bool, gradient: Floats
+    q: Floats, actions: Indices, targets: Floats, weights: Floats, huber: bool, gradient: Floats
 ) -> float:
     """The weighted mean of ½δ² for δ = Q(s, a) - y; with `huber`, of |δ| - ½ where |δ| > 1.
 
@@ -51,7 +49,7 @@ def bellman_loss(
     return loss / len(q)
 
 
-def barred_gradient(q: Floats, barred: NDArray[np.bool_]) -> Floats:
+def barred_gradient(q: Floats, barred: Mask) -> Floats:
     """Barred actions are never played, so their Q could be anything. This keeps it below the rest."""
     ceiling = np.where(barred, np.inf, q).min(axis=1, keepdims=True) - 1
     return barred * np.clip(q - ceiling, 0, 1) / len(q)

@@ -1,19 +1,17 @@
 """The Q-network for images, in torch."""
 
 import copy
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from seqrl_cli.contract import State
 from seqrl_cli.neural.devices import low_precision, pick_device
+from seqrl_cli.neural.layers import UNITS, hidden_layers
 from seqrl_cli.neural.learner import Learner
 from seqrl_cli.neural.weights import build, load_arrays, to_arrays
-from seqrl_cli.trainers.dqn.bellman import Floats
+from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.trainers.dqn.dueling import dueling_gradient, dueling_q
 from seqrl_cli.trainers.dqn.q_network import Task
 from seqrl_cli.trainers.dqn.settings import DqnSettings
@@ -30,13 +28,13 @@ class ConvNet(nn.Module):
         self.channels_first = self.shape[1] < self.shape[3]
         self.scale = 1 / 255 if task.columns.high.max() == 255 else 1.0
         channels, *sides = self._images(torch.zeros(1, int(np.prod(self.shape)))).shape[1:]
-        unit = {"relu": nn.ReLU, "tanh": nn.Tanh, "logistic": nn.Sigmoid}[model.activation]
+        unit = UNITS[model.activation]
         self.convolutions = nn.Sequential()
         for filters, size, stride in LARGE if min(sides) >= LARGE_SIDE else SMALL:
             self.convolutions.extend([nn.Conv2d(channels, filters, size, stride), unit()])
             channels, sides = filters, [(side - size) // stride + 1 for side in sides]
         widths = [channels * sides[0] * sides[1], *(model.hidden or [])]
-        self.dense = nn.Sequential(*(part for n, m in pairwise(widths) for part in (nn.Linear(n, m), unit())))
+        self.dense = nn.Sequential(*hidden_layers(widths, model.activation))
         self.head = nn.Linear(widths[-1], len(task.choices) + bool(model.dueling))
 
     def forward(self, observations: Tensor, training: bool) -> Tensor:
@@ -59,17 +57,17 @@ class ConvQ:
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.learner = Learner(self.online, settings.train.optimizer, settings.train.clip, average=None)
 
-    def observe(self, observation: NDArray[Any]) -> None:
+    def observe(self, observation: Array) -> None:
         """Pixels have a known range, so there is nothing to learn about their scale."""
 
     @torch.no_grad()
-    def q(self, observations: NDArray[Any]) -> Floats:
+    def q(self, observations: Array) -> Floats:
         return self._as_q(self.online(self._tensor(observations), training=False))
 
-    def target_q(self, observations: NDArray[Any]) -> Floats:
+    def target_q(self, observations: Array) -> Floats:
         return self._as_q(self.target(self._tensor(observations), training=True))
 
-    def q_to_improve(self, observations: NDArray[Any]) -> Floats:
+    def q_to_improve(self, observations: Array) -> Floats:
         self._outputs = self.online(self._tensor(observations), training=True)
         return self._as_q(self._outputs.detach())
 
@@ -84,7 +82,7 @@ class ConvQ:
         for old, new in zip(self.target.parameters(), self.online.parameters(), strict=True):
             old.lerp_(new, tau)
 
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
+    def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
     def _as_q(self, outputs: Tensor) -> Floats:

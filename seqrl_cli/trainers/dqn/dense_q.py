@@ -1,11 +1,11 @@
 """The Q-network for vectors: a dense network over standardised numbers and one-hot categories."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seqrl_cli.approximators.dense import Dense, Floats, aligned_zeros, initial_weights
+from seqrl_cli.approximators.dense import Dense, aligned_zeros, initial_weights
 from seqrl_cli.approximators.optimiser import Optimiser
 from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Array, Floats, Indices
 from seqrl_cli.numerics.compiled import kernel
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.standardiser import new_moments, observe, standardise
@@ -76,9 +76,7 @@ class DenseQ:
 
 
 @kernel
-def _with_one_hot(
-    scaled: Floats, raw: Floats, categories: NDArray[np.int64], low: NDArray[np.float64], width: int
-) -> Floats:
+def _with_one_hot(scaled: Floats, raw: Floats, categories: Indices, low: Array, width: int) -> Floats:
     inputs = np.zeros((len(raw), width), np.float32)
     for i in range(len(raw)):
         at = 0

@@ -1,11 +1,9 @@
 """Dueling heads (Wang et al. 2016): a network's outputs read as V(s), then A(s, a) for each a."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.numerics.compiled import kernel
-
-Floats = NDArray[np.float32]
 
 
 @kernel

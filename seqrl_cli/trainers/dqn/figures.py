@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seqrl_cli.control.evaluation import Trajectory, discounted_returns
+from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.plots.style import BLUE, GREY, RED, panels, styled
-from seqrl_cli.trainers.dqn.bellman import Floats
 
 UNSEEN_SHARE = 0.05
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import State
-from seqrl_cli.trainers.dqn.replay import GOES_ON, TRUNCATED, Batch, Replay, Slots
+from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.trainers.dqn.replay import GOES_ON, TRUNCATED, Batch, Replay
 
 
 class FrameReplay(Replay):
@@ -22,9 +22,9 @@ class FrameReplay(Replay):
         self.ages = np.arange(stack)[::-1]
         self.depths = np.zeros(capacity, np.int64)
         """How many steps of its episode came before each transition."""
-        self.last_frames: dict[str, NDArray[Any]] = {}
+        self.last_frames: dict[str, Array] = {}
 
-    def _keep_observations(self, slot: int, observation: NDArray[Any], following: NDArray[Any]) -> None:
+    def _keep_observations(self, slot: int, observation: Array, following: Array) -> None:
         size, t = self.frames.shape[1], self.added
         goes_on = t > 0 and self.endings[slot - 1] == GOES_ON
         self.depths[slot] = self.depths[slot - 1] + 1 if goes_on else 0
@@ -34,19 +34,19 @@ class FrameReplay(Replay):
         self.frames[t % len(self.frames)] = observation[-size:]
         self.frames[(t + 1) % len(self.frames)] = following[-size:]
 
-    def _fetch_observations(self, slots: Slots, last: Slots, batch: Batch) -> None:
+    def _fetch_observations(self, slots: Indices, last: Indices, batch: Batch) -> None:
         self._stack(slots, 0, batch.observations)
         following = self._stack(last, 1, batch.next_observations)
         for row in np.flatnonzero(self.endings[last] == TRUNCATED):
             following[row, -1] = self.last_frames.get(str(self._steps(last[row])), following[row, -1])
 
-    def _stack(self, slots: Slots, ahead: int, out: NDArray[Any]) -> NDArray[Any]:
+    def _stack(self, slots: Indices, ahead: int, out: Array) -> Array:
         """An episode's first frame stands in for those before it."""
         frames = self._steps(slots)[:, None] + ahead - np.minimum(self.ages, self.depths[slots, None] + ahead)
         stacks = out.reshape(len(slots), len(self.ages), -1)
         return self.frames.take(frames % len(self.frames), 0, stacks, "clip")
 
-    def _steps(self, slots: Slots) -> Slots:
+    def _steps(self, slots: Indices) -> Indices:
         return self.added - 1 - (self.added - 1 - slots) % self.capacity
 
     def state(self) -> State:

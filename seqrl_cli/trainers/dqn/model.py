@@ -3,13 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import InputError, State
 from seqrl_cli.control.agent import Agent
 from seqrl_cli.control.evaluation import play
 from seqrl_cli.control.spaces import Columns, action_columns
-from seqrl_cli.trainers.dqn.bellman import Floats
+from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.trainers.dqn.q_network import Task, greedy_policy, make_q_network
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
@@ -36,7 +35,7 @@ class DqnModel:
         )
         self.evaluate, self.video = self.agent.evaluate, self.agent.video
 
-    def q(self, observations: NDArray[Any]) -> Floats:
+    def q(self, observations: Array) -> Floats:
         values = np.empty((len(observations), len(self.task.choices)), np.float32)
         for start in range(0, len(observations), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)

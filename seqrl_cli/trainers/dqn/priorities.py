@@ -1,16 +1,13 @@
 """Prioritised replay (Schaul et al. 2016): sample in proportion to |δ|^α, and weigh to undo it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Array, Floats, Indices
 from seqrl_cli.numerics.compiled import kernel
 
-Array = NDArray[np.float64]
-Slots = NDArray[np.int64]
 
-
-def importance_weights(priorities: Array, beta: float) -> NDArray[np.float32]:
+def importance_weights(priorities: Array, beta: float) -> Floats:
     """w ∝ P^-β, scaled so that the largest in the batch is 1."""
     return ((priorities.min() / priorities) ** beta).astype(np.float32)
 
@@ -27,12 +24,12 @@ class Priorities:
         """A new transition gets the highest priority so far, so that it is soon tried."""
         _set(self.tree, np.array([slot]), np.array([self.highest]))
 
-    def update(self, slots: Slots, errors: NDArray[np.float32]) -> None:
+    def update(self, slots: Indices, errors: Floats) -> None:
         priorities = (abs(errors).astype(float) + 1e-4) ** self.alpha
         self.highest = max(self.highest, float(priorities.max()))
         _set(self.tree, slots, priorities)
 
-    def sample(self, rng: np.random.Generator, count: int) -> Slots:
+    def sample(self, rng: np.random.Generator, count: int) -> Indices:
         return _find(self.tree, rng.random(count) * self.tree[1])
 
     def state(self) -> State:
@@ -43,7 +40,7 @@ class Priorities:
 
 
 @kernel
-def _set(tree: Array, slots: Slots, priorities: Array) -> None:
+def _set(tree: Array, slots: Indices, priorities: Array) -> None:
     for i in range(len(slots)):
         node = len(tree) // 2 + slots[i]
         tree[node] = priorities[i]
@@ -53,7 +50,7 @@ def _set(tree: Array, slots: Slots, priorities: Array) -> None:
 
 
 @kernel
-def _find(tree: Array, masses: Array) -> Slots:
+def _find(tree: Array, masses: Array) -> Indices:
     """The leaf at which the running sum passes each mass."""
     slots, capacity = np.empty(len(masses), np.int64), len(tree) // 2
     for i in range(len(masses)):

@@ -1,16 +1,15 @@
 """What Q-learning asks of a network, and the choice between the two that there are."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import State
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.evaluation import Policy
 from seqrl_cli.control.spaces import Columns
-from seqrl_cli.trainers.dqn.bellman import Floats
+from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
 
@@ -21,7 +20,7 @@ class Task:
     columns: Columns
     shape: list[int]
     dtype: str
-    choices: NDArray[Any]
+    choices: Array
 
     @classmethod
     def of(cls, episode: Episode, dtype: str) -> Self:
@@ -40,14 +39,14 @@ class Task:
 class QNetwork(Protocol):
     """Each Q is (batch, actions), and may be overwritten by the next call."""
 
-    def observe(self, observation: NDArray[Any]) -> None:
+    def observe(self, observation: Array) -> None:
         """Note an observation met in training, for scaling."""
 
-    def q(self, observations: NDArray[Any]) -> Floats: ...
+    def q(self, observations: Array) -> Floats: ...
 
-    def target_q(self, observations: NDArray[Any]) -> Floats: ...
+    def target_q(self, observations: Array) -> Floats: ...
 
-    def q_to_improve(self, observations: NDArray[Any]) -> Floats:
+    def q_to_improve(self, observations: Array) -> Floats:
         """The same as `q`, but keeping what `step` needs."""
 
     def step(self, gradient: Floats, lr: float) -> None:

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Array, Floats, Indices, Mask
 from seqrl_cli.numerics.compiled import kernel
 from seqrl_cli.numerics.machine import require_memory
 
-Floats = NDArray[np.float32]
-Slots = NDArray[np.int64]
-Barred = NDArray[np.bool_] | None
+Barred = Mask | None
 GOES_ON, TERMINATED, TRUNCATED = range(3)
 _COLUMNS = ("observations", "actions", "rewards", "next_observations", "endings", "barred", "explored")
 
@@ -53,10 +52,10 @@ class Replay:
 
     def add(
         self,
-        observation: NDArray[Any],
+        observation: Array,
         action: int,
         reward: float,
-        following: NDArray[Any],
+        following: Array,
         ending: int,
         barred: Barred = None,
         next_barred: Barred = None,
@@ -79,10 +78,10 @@ class Replay:
         if self.added and self.endings[newest] == GOES_ON:
             self.endings[newest] = TRUNCATED
 
-    def uniform_slots(self, rng: np.random.Generator, count: int) -> Slots:
+    def uniform_slots(self, rng: np.random.Generator, count: int) -> Indices:
         return _scale(rng.random(count), len(self))  # Five times faster than rng.integers.
 
-    def gather(self, slots: Slots, n_step: int, gamma: float, batch: Batch) -> None:
+    def gather(self, slots: Indices, n_step: int, gamma: float, batch: Batch) -> None:
         newest = (self.added - 1) % self.capacity
         last = n_step_returns(
             self.rewards,
@@ -100,10 +99,10 @@ class Replay:
         if self.has_masks:
             batch.barred, batch.next_barred = self.barred[slots, 0], self.barred[last, 1]
 
-    def _keep_observations(self, slot: int, observation: NDArray[Any], following: NDArray[Any]) -> None:
+    def _keep_observations(self, slot: int, observation: Array, following: Array) -> None:
         self.observations[slot], self.next_observations[slot] = observation, following
 
-    def _fetch_observations(self, slots: Slots, last: Slots, batch: Batch) -> None:
+    def _fetch_observations(self, slots: Indices, last: Indices, batch: Batch) -> None:
         self.observations.take(slots, 0, batch.observations, "clip")
         self.next_observations.take(last, 0, batch.next_observations, "clip")
 
@@ -121,14 +120,14 @@ class Replay:
 def n_step_returns(
     rewards: Floats,
     endings: NDArray[np.uint8],
-    explored: NDArray[np.bool_],
+    explored: Mask,
     newest: int,
-    slots: NDArray[np.int64],
+    slots: Indices,
     n_step: int,
     gamma: float,
     returns: Floats,
     discounts: Floats,
-) -> NDArray[np.int64]:
+) -> Indices:
     """Fill in G = Σₖ γᵏ rₖ and the discount on what follows; return the last slot of each sum.
 
     A sum stops early where its episode or the buffer ends. Only termination ends the future too:
@@ -151,7 +150,7 @@ def n_step_returns(
 
 
 @kernel
-def _scale(uniform: NDArray[np.float64], size: int) -> NDArray[np.int64]:
+def _scale(uniform: Array, size: int) -> Indices:
     slots = np.empty(len(uniform), np.int64)
     for i in range(len(uniform)):
         slots[i] = min(int(uniform[i] * size), size - 1)

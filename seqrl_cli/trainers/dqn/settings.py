@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from seqrl_cli.config.settings import (
+    Activation,
     Count,
     CountOrZero,
     Fraction,
@@ -28,7 +29,7 @@ class DqnNetwork(Section):
     hidden: Widths | None = setting(
         None, "Widths of the dense hidden layers; [] is linear. Default: [64, 64]; for images [128] or [512]."
     )
-    activation: Literal["relu", "tanh", "logistic"] = setting("relu", "The hidden units.")
+    activation: Activation = setting("relu", "The hidden units.")
     dueling: bool | None = setting(
         None, "Learn a state's value apart from each action's advantage. Default: unless linear."
     )

@@ -11,6 +11,7 @@ from seqrl_cli.control.episodes import Episode, first_seed
 from seqrl_cli.control.evaluation import discounted_returns, play
 from seqrl_cli.control.exploration import Explorer
 from seqrl_cli.numerics import schedules
+from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.dqn import bellman
@@ -123,7 +124,7 @@ class DqnTrainer:
         self.replay.gather(slots, train.n_step, train.gamma, batch)
         return batch
 
-    def _targets(self, batch: Batch) -> bellman.Floats:
+    def _targets(self, batch: Batch) -> Floats:
         train, network = self.train, self.network
         valuer = (network.target_q if train.target_every else network.q)(batch.next_observations)
         chooser = network.q(batch.next_observations) if train.double else valuer

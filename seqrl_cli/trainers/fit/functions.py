@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.numerics.arrays import Array
 
 
 class Function(NamedTuple):

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seqrl_cli.approximators.bases import Domain
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.linear import LinearFit, Samples
 from seqrl_cli.approximators.perceptron import Perceptron
 from seqrl_cli.contract import Evaluation, InputError, Model, State, log
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fit.dataset import Dataset, load_dataset, row_hashes, split
 from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
 from seqrl_cli.trainers.fit.settings import FitSettings

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.design import row_blocks
 from seqrl_cli.approximators.linear import Samples, fit_linear
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import Metrics, State
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fit.dataset import Dataset, row_hashes
 from seqrl_cli.trainers.fit.settings import FitData
 

@@ -1,18 +1,16 @@
 """How Q depends on the action: Q(s, a) = Σⱼ cⱼ(s) ψⱼ(a). Given c, this finds the best action."""
 
 import itertools
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.approximators.bases import Domain
 from seqrl_cli.approximators.bases.basis import exponents
 from seqrl_cli.approximators.design import row_blocks
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import InputError, State
+from seqrl_cli.numerics.arrays import Array
 
-Array = NDArray[Any]
 MAX_GRID, REFINEMENTS = 20_000, 8
 
 

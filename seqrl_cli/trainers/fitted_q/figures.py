@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.known_answers import Solution
 from seqrl_cli.control.maps import Plane, plane_of, slice_through, value_and_policy
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import BLUE, RED, panels, styled
 from seqrl_cli.trainers.fitted_q.q_function import QFunction
 

@@ -6,10 +6,10 @@ A method is told the greedy action and its value at every next state, and return
 import numpy as np
 
 from seqrl_cli.approximators.bases import Matrix
-from seqrl_cli.approximators.bases.basis import Array
 from seqrl_cli.approximators.design import Design, add_cross_products
 from seqrl_cli.approximators.factoring import Factor, NormalEquations
 from seqrl_cli.approximators.optimiser import Optimiser
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.fitted_q.actions import DiscreteActions

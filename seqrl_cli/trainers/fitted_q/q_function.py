@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from seqrl_cli.approximators.bases import Domain, Matrix, make_basis
-from seqrl_cli.approximators.bases.basis import Array, Features
+from seqrl_cli.approximators.bases.basis import Features
 from seqrl_cli.approximators.bases.local import sparse_rows
 from seqrl_cli.approximators.design import Design, entries
 from seqrl_cli.approximators.perceptron import Perceptron, scales_of
 from seqrl_cli.contract import State
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.spaces import columns_of
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fitted_q.actions import DiscreteActions, make_actions
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions

@@ -10,12 +10,13 @@ from seqrl_cli.control.environments import make_env, time_limit
 from seqrl_cli.control.episodes import Episode, first_seed
 from seqrl_cli.control.evaluation import play
 from seqrl_cli.control.exploration import Explorer
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
-from seqrl_cli.trainers.fitted_q.transitions import Array, Transitions, gather, read_transitions
+from seqrl_cli.trainers.fitted_q.transitions import Transitions, gather, read_transitions
 from seqrl_cli.trainers.fitted_q.verdict import CONVERGED, DIVERGED, Watch
 
 USUAL_TERMS = 300

@@ -1,18 +1,17 @@
 """A batch of transitions (s, a, r, s'), gathered by play or read from a log."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.evaluation import Policy
 from seqrl_cli.control.spaces import action_columns, columns_of
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fitted_q.settings import LoggedData
 
-Array = NDArray[Any]
 RUNAWAY = 300  # A state this many times larger than its episode's first would swamp the others.
 _ENDED = {
     "1": True,

@@ -4,7 +4,7 @@ import hashlib
 import math
 from dataclasses import dataclass, field
 
-from seqrl_cli.approximators.bases.basis import Array
+from seqrl_cli.numerics.arrays import Array
 
 CONVERGED, OSCILLATING, DIVERGED = "convergence", "oscillation", "divergence"
 STALL = 100

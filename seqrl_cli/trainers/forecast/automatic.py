@@ -6,9 +6,10 @@ import numpy as np
 
 from seqrl_cli.config.settings import MAX_COUNT
 from seqrl_cli.contract import InputError
+from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Array, Indices, Panel
+from seqrl_cli.trainers.forecast.windows import Panel
 
 MAX_PATCHES = 15
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqrl_cli.contract import Metrics, State
-from seqrl_cli.trainers.forecast.windows import Array, Indices, Panel, Windows
+from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ they fit those errors. A network that has none gets the quantiles of the errors 
 import numpy as np
 
 from seqrl_cli.contract import State
-from seqrl_cli.trainers.forecast.windows import Array
+from seqrl_cli.numerics.arrays import Array
 
 
 def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) -> State:

@@ -6,12 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import BLUE, GREEN, GREY, RED, log_scale, panels, styled
 from seqrl_cli.trainers.forecast.backtest import Backtest
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
 from seqrl_cli.trainers.forecast.model import ForecastModel
 from seqrl_cli.trainers.forecast.networks import Inputs
-from seqrl_cli.trainers.forecast.windows import Array, Panel, Sampler, Windows, rolling_origins
+from seqrl_cli.trainers.forecast.windows import Panel, Sampler, Windows, rolling_origins
 
 MAX_PANELS, MAX_ORIGINS = 6, 12
 

@@ -10,9 +10,10 @@ from torch import nn
 from seqrl_cli.contract import State
 from seqrl_cli.neural.devices import pick_device
 from seqrl_cli.neural.weights import build, require_room
+from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.trainers.forecast.networks import Ensemble, Inputs, Shape
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Array, Indices, Panel, Windows
+from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
 BLOCK_VALUES = 2**19
 

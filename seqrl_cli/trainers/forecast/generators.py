@@ -3,13 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.data.series import Collection, read_series
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.forecast.settings import ForecastData
-
-Array = NDArray[np.float64]
 
 
 def load_series(data: ForecastData) -> Collection:

@@ -9,12 +9,13 @@ import pandas as pd
 from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.data.series import Collection, read_series
 from seqrl_cli.neural.weights import load_arrays
+from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
 from seqrl_cli.trainers.forecast.bands import with_band
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
 from seqrl_cli.trainers.forecast.generators import load_series
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Array, Panel, Windows, rolling_origins
+from seqrl_cli.trainers.forecast.windows import Panel, Windows, rolling_origins
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

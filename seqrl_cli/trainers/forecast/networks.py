@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqrl_cli.neural.devices import low_precision
+from seqrl_cli.neural.layers import UNITS, hidden_layers
 from seqrl_cli.neural.recurrent import Recurrent
 from seqrl_cli.trainers.forecast.settings import ForecastNetwork
 
@@ -79,10 +79,9 @@ class Markov(nn.Module):
     def __init__(self, model: ForecastNetwork, shape: Shape) -> None:
         super().__init__()
         self.shape, self.residual, self.uses_time = shape, model.residual, model.time
-        unit = {"tanh": nn.Tanh, "relu": nn.ReLU, "logistic": nn.Sigmoid}[model.activation]
         sizes = [shape.context * shape.targets + shape.known + model.time, *model.hidden]
-        hidden = [part for n, m in pairwise(sizes) for part in (nn.Linear(n, m), unit())]
-        self.f = nn.Sequential(*(hidden or [unit()]), nn.Linear(sizes[-1], shape.targets, bias=bool(hidden)))
+        hidden = hidden_layers(sizes, model.activation) or [UNITS[model.activation]()]
+        self.f = nn.Sequential(*hidden, nn.Linear(sizes[-1], shape.targets, bias=bool(model.hidden)))
 
     def forward(self, inputs: Inputs, watch: Watch = unwatched) -> Tensor:
         state = torch.where(inputs.seen > 0, inputs.past, inputs.latest).flatten(1)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from seqrl_cli.config.settings import (
+    Activation,
     Count,
     CountOrZero,
     GradientSettings,
@@ -74,7 +75,7 @@ class ForecastNetwork(Section):
         None, "Networks to average. Default: 3 with a direct head, and otherwise 1."
     )
     joint: bool = setting(False, "Let a direct head see all targets at once, rather than each alone.")
-    activation: Literal["tanh", "relu", "logistic"] = setting("tanh", "A markov network's units.")
+    activation: Activation = setting("tanh", "A markov network's units.")
     residual: bool = setting(True, "For markov: x' = x + f(x), rather than x' = f(x).")
     time: bool = setting(False, "For markov: f(x, t), rather than f(x).")
     dropout: Share = setting(0.1, "Dropout before a direct head.")

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.data.series import Collection
-
-Array = NDArray[np.float64]
-Indices = NDArray[np.int64]
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.series)
 
-    def __getitem__(self, chosen: slice | Indices | NDArray[np.bool_]) -> "Windows":
+    def __getitem__(self, chosen: slice | Indices | Mask) -> "Windows":
         return Windows(self.series[chosen], self.origins[chosen])
 
 

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.data.text import Pair, read_pairs
+from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.seq2seq.settings import PairData
 from seqrl_cli.trainers.seq2seq.tasks import generate
 from seqrl_cli.trainers.seq2seq.tokens import END, PAD
 
-Indices = NDArray[np.int64]
 SORTED_TOGETHER = 100
 
 

@@ -11,11 +11,12 @@ from seqrl_cli.neural.devices import low_precision, seeded
 from seqrl_cli.neural.learner import Learner
 from seqrl_cli.neural.weights import to_arrays
 from seqrl_cli.numerics import schedules
+from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.seq2seq import tokens
-from seqrl_cli.trainers.seq2seq.corpus import Indices, Sentences, all_pairs, batches, fingerprint, split
+from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, batches, fingerprint, split
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.model import Translator
 from seqrl_cli.trainers.seq2seq.scores import Scorer
