@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from seqrl_cli import __version__
-from seqrl_cli.commands import batches, configs, results, training
+from seqrl_cli.commands import batches, configs, results, terminal, training
 from seqrl_cli.commands.options import Imports
+from seqrl_cli.store.files import refuse_planted_settings
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,5 +45,7 @@ def seqrl(
     ] = False,
 ) -> None:
     """Train, score and plot experiments that one YAML file describes. Start with `seqrl init`."""
+    with terminal.command():
+        refuse_planted_settings()
     if imports:
         os.environ["SEQRL_IMPORT"] = os.pathsep.join([os.environ.get("SEQRL_IMPORT", ""), *imports])

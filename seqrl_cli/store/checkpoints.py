@@ -1,7 +1,7 @@
 """A state in a safetensors file: arrays under their paths, and the rest as JSON beside them."""
 
 import json
-from collections.abc import Iterator
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,7 @@ def read_state(path: Path, only: str | None = None) -> State:
         with safe_open(path, framework="numpy") as file:
             state = json.loads(file.metadata()["state"])
             state = {k: v for k, v in state.items() if not only or k in (only, "fingerprint")}
-            for holder, key, name in list(_array_places(state)):
-                holder[key] = file.get_tensor(name)
-            return state
+            return _with_arrays(state, file)
     except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error})") from None
 
@@ -39,15 +37,18 @@ def _take_arrays(value: Any, path: str, arrays: dict[str, Any]) -> Any:
     if isinstance(value, np.ndarray):
         # safetensors silently saves wrong values for an array that is not contiguous.
         arrays[path[1:]] = np.asarray(value, order="C")
-        return {"$array": path[1:]}
+        return {"$array": path[1:], "crc32": zlib.crc32(arrays[path[1:]])}
     if isinstance(value, dict):
         return {key: _take_arrays(item, f"{path}/{key}", arrays) for key, item in value.items()}
     return value
 
 
-def _array_places(holder: State) -> Iterator[tuple[State, str, str]]:
-    for key, value in holder.items():
-        if isinstance(value, dict) and "$array" in value:
-            yield holder, key, value["$array"]
-        elif isinstance(value, dict):
-            yield from _array_places(value)
+def _with_arrays(value: Any, file: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "$array" not in value:
+        return {key: _with_arrays(item, file) for key, item in value.items()}
+    array = file.get_tensor(value["$array"])
+    if zlib.crc32(array) != value["crc32"]:
+        raise ValueError(f"{value['$array']} fails its checksum")
+    return array

@@ -1,4 +1,4 @@
-"""Strict JSON, and writes that leave either the old file or the new one, never a part."""
+"""Strict JSON, and care with files: a write leaves the old file or the new one, never a part."""
 
 import json
 import math
@@ -10,7 +10,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from seqrl_cli.contract import InputError
+
 SCRATCH = ".partial"
+
+
+def refuse_planted_settings() -> None:
+    """Numba and Matplotlib read settings from the current folder, and those can make them run code."""
+    for name in ".numba_config.yaml", "matplotlibrc":
+        folders = Path(name).absolute().parents if Path(name).exists() else ()
+        if any((folder / mark).exists() for folder in folders for mark in ("run.json", ".sweep")):
+            raise InputError(f"this run holds a {name}, which is not safe to read; work from outside it")
 
 
 def strict_json(value: Any, indent: int | None = None) -> str:

@@ -154,6 +154,23 @@ def test_a_stranger_can_neither_stall_ls_nor_redirect_a_plot(run, seqrl):
     assert Path("x.csv").read_text() == "x\n0.5\n"
 
 
+@pytest.mark.parametrize("name", [".numba_config.yaml", "matplotlibrc"])
+def test_library_settings_inside_a_run_are_not_read(run, seqrl, monkeypatch, name):
+    for folder in ".", "run/plots":
+        Path(folder, name).touch()
+    seqrl("ls")
+    monkeypatch.chdir("run/plots")
+    assert name in seqrl("plot", "..", status=2).stderr
+
+
+def test_a_flipped_bit_in_the_weights_is_noticed_and_repaired(run, seqrl):
+    whole = Path("run", BEST).read_bytes()
+    Path("run", BEST).write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    assert "checksum" in seqrl("eval", "run", status=2).stderr
+    seqrl("resume", "run")
+    assert Path("run", BEST).read_bytes() == whole
+
+
 def test_workers_import_nothing_from_the_current_folder(run, seqrl, monkeypatch):
     seqrl("sweep", "fit.yaml", "--out", "sweep", "--dry-run")
     Path("sweep/multiprocessing.py").write_text("open('ran', 'w')")
