@@ -49,6 +49,15 @@ class Design:
     def total_weight(self) -> float:
         return len(self.x) if self.weights is None else float(self.weights.sum())
 
+    @cached_property
+    def _uses_loops(self) -> bool:
+        """With a kept block and a few columns, BLAS spends longer on repacking than a loop on the sums."""
+        return bool(self.stored) and not self.is_sparse
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.basis(self.x[:1]), np.ndarray)
+
     def products(self, y: Array) -> tuple[Array, Array]:
         """AᵀWA and AᵀWy, in one pass."""
         gram, moments = np.zeros((self.basis.size,) * 2), np.zeros((self.basis.size, y.shape[1]))
@@ -66,8 +75,30 @@ class Design:
         """A θ: the model's values at x."""
         values = np.empty((len(self.x), theta.shape[1]))
         for rows, a in self.blocks():
-            values[rows] = a @ theta
+            values[rows] = _times(a, theta.T.copy()) if self._uses_loops else a @ theta
         return values
+
+    def transposed_times(self, y: Array) -> Array:
+        """Aᵀy."""
+        total = np.zeros((self.basis.size, y.shape[1]))
+        for rows, a in self.blocks():
+            total += _transposed_times(a, y[rows]).T if self._uses_loops else a.T @ y[rows]
+        return total
+
+    def cross_products(self, other: "Design", left: Array, right: Array) -> Array:
+        """Σₙ (aₙ ⊗ leftₙ)(bₙ ⊗ rightₙ)ᵀ, where b is the other's row. Zeros in left and right cost nothing."""
+        total = np.zeros((left.shape[1], right.shape[1], self.basis.size, other.basis.size))
+        for (rows, a), (_, b) in zip(self.blocks(), other.blocks(), strict=True):
+            for i, j in np.argwhere(abs(left[rows]).T @ abs(right[rows])):
+                n = np.flatnonzero(weights := left[rows, i] * right[rows, j])
+                if isinstance(a, np.ndarray):
+                    weighted = b.take(n, 0)
+                    weighted *= weights[n, None]
+                    total[i, j] += a.take(n, 0).T @ weighted
+                else:
+                    (at, x), (by, z) = entries(a), entries(b)
+                    _add_outer_products(total[i, j], at[n], x[n], by[n], weights[n, None] * z[n])
+        return total.transpose(2, 0, 3, 1).reshape(left.shape[1] * self.basis.size, -1)
 
     def gradient(self, y: Array, theta: Array) -> tuple[Array, Array]:
         """AᵀW r and Σ w r², for the residuals r = y - A θ."""
@@ -102,13 +133,28 @@ class Spread:
         return np.einsum("ij,ij->j", z, z)
 
 
-def add_cross_products(total: Array, a: Matrix, b: Matrix, weights: Array) -> None:
-    """total += aᵀ diag(weights) b."""
-    if isinstance(a, np.ndarray):
-        total += a.T @ (weights * b)
-    else:
-        (rows, left), (columns, right) = entries(a), entries(b)
-        _add_outer_products(total, rows, left, columns, weights * right)
+@kernel
+def _times(a: Array, columns: Array) -> Array:
+    product = np.empty((len(a), len(columns)))
+    for n in range(len(a)):
+        for j in range(len(columns)):
+            total = 0.0
+            for k in range(a.shape[1]):
+                total += a[n, k] * columns[j, k]
+            product[n, j] = total
+    return product
+
+
+@kernel
+def _transposed_times(a: Array, y: Array) -> Array:
+    product = np.zeros((y.shape[1], a.shape[1]))
+    for n in range(len(a)):
+        for j in range(len(product)):
+            weight = y[n, j]
+            if weight != 0:
+                for k in range(a.shape[1]):
+                    product[j, k] += a[n, k] * weight
+    return product
 
 
 @kernel

@@ -15,7 +15,7 @@ from seqrl_cli.numerics.arrays import Array
 
 GRAM_CONDITION = 1e6  # Leaves ten digits for the standard errors.
 QR_CONDITION = 1e12  # Beyond this, a term adds nothing but rounding error to those before it.
-SPARSE_CONDITION = 1e6  # QR would fill a sparse matrix in, so its limit is the Gram matrix's.
+NO_QR_CONDITION = 1e6  # The same limit where QR is no option, as it would fill a sparse matrix in.
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,13 @@ class Factor:
 
 
 class NormalEquations:
-    def __init__(self, design: Design, y: Array) -> None:
+    def __init__(
+        self, design: Design, y: Array, products: tuple[Array, Array] | None = None, may_use_qr: bool = True
+    ) -> None:
+        """`products` are AᵀWA and AᵀWy, from a caller that has a quicker way to them."""
         self.design, self.y = design, y
-        self.gram, self.moments = design.products(y)
-        self.is_sparse = not isinstance(design.basis(design.x[:1]), np.ndarray)
+        self.gram, self.moments = products or design.products(y)
+        self.gram_only = not may_use_qr or design.is_sparse
 
     @cached_property
     def penalty(self) -> Array:
@@ -54,21 +57,21 @@ class NormalEquations:
     def factor(self, ridge: float) -> Factor:
         gram = self.gram + ridge * self.penalty if ridge else self.gram
         triangle, failed = lapack.dpotrf(gram)
-        limit = SPARSE_CONDITION**2 if self.is_sparse else GRAM_CONDITION
+        limit = NO_QR_CONDITION**2 if self.gram_only else GRAM_CONDITION
         if not failed and lapack.dpocon(triangle, abs(gram).sum(axis=0).max())[0] * limit > 1:
             return Factor(lapack.dtrtri(triangle)[0], ridge, [])
         square_root = self._square_root
         if ridge:  # P is its own square.
             square_root = np.vstack([square_root, np.sqrt(ridge) * self.penalty])
         size = np.sqrt(self.gram.diagonal().max())
-        smallest = size / (SPARSE_CONDITION if self.is_sparse else QR_CONDITION)
+        smallest = size / (NO_QR_CONDITION if self.gram_only else QR_CONDITION)
         root, dependent = _orthonormalise(square_root, smallest)
         return Factor(root, ridge, dependent)
 
     @cached_property
     def _square_root(self) -> Array:
         """A small matrix R with RᵀR = AᵀWA."""
-        if self.is_sparse:
+        if self.gram_only:
             triangle, order, rank, _ = lapack.dpstrf(self.gram)
             return np.triu(triangle)[:rank, np.argsort(order)]
         size = self.design.basis.size

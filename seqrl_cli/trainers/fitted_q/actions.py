@@ -25,8 +25,8 @@ class DiscreteActions:
 
     def best(self, c: Array) -> tuple[Array, Array]:
         """The best actions, and their values."""
-        places = c.argmax(axis=1)[:, None]
-        return places, np.take_along_axis(c, places, 1)[:, 0]
+        places = c.argmax(axis=1)
+        return places[:, None], c.take(places + np.arange(0, c.size, self.size))
 
 
 class ContinuousActions:

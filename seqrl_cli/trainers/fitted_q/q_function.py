@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from seqrl_cli.approximators.bases import Domain, Matrix, make_basis
+from seqrl_cli.approximators.bases import Domain, make_basis
 from seqrl_cli.approximators.bases.basis import Features
-from seqrl_cli.approximators.bases.local import sparse_rows
-from seqrl_cli.approximators.design import Design, entries
+from seqrl_cli.approximators.design import Design
 from seqrl_cli.approximators.perceptron import Perceptron, scales_of
 from seqrl_cli.contract import State
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.spaces import columns_of
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.trainers.fitted_q.actions import DiscreteActions, make_actions
+from seqrl_cli.trainers.fitted_q.actions import make_actions
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
 
@@ -105,21 +104,6 @@ class StateActionBasis(Features):
             None if constant is None else np.outer(constant, self.actions.constant).ravel()[self.used]
         )
 
-    def __call__(self, x: Array) -> Matrix:
-        products = self.combine(self.states(x[:, : self.inputs]), x[:, self.inputs :])
-        return products if self.size == products.shape[1] else products[:, self.used]
-
-    def combine(self, phi: Matrix, actions: Array) -> Matrix:
-        """All the products, used or not."""
-        psi, rows = self.actions(actions), len(actions)
-        if isinstance(phi, np.ndarray):
-            return (phi[:, :, None] * psi[:, None]).reshape(rows, -1)
-        columns, values = entries(phi)
-        if isinstance(self.actions, DiscreteActions):
-            return sparse_rows(columns * self.actions.size + actions.astype(np.int32), values, self.size)
-        places = columns[:, :, None] * self.actions.size + np.arange(self.actions.size, dtype=np.int32)
-        return sparse_rows(
-            places.reshape(rows, -1).astype(np.int32),
-            (values[:, :, None] * psi[:, None]).reshape(rows, -1),
-            self.size,
-        )
+    def __call__(self, x: Array) -> Array:
+        phi, psi = self.states(x[:, : self.inputs]), self.actions(x[:, self.inputs :])
+        return (phi[:, :, None] * psi[:, None]).reshape(len(x), -1)[:, self.used]

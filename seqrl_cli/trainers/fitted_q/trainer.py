@@ -35,7 +35,7 @@ class FittedQTrainer:
         self.settings = settings = _resolved(settings, episode)
         self.train: Any = settings.train
         self.logged = read_transitions(settings.data, episode) if settings.data.path else None
-        self.step, self.latest = 0, Metrics()
+        self.step, self.change = 0, np.nan
         self.verdict: str | None = None
 
     def advance(self, until: int) -> str | None:
@@ -58,18 +58,17 @@ class FittedQTrainer:
         train, q, values = self.train, self.q, self.next_values
         kept = q.weights.copy()
         with np.errstate(all="ignore"):  # An overflow is reported, as divergence.
-            before = getattr(self.methods, train.method)(self.next_actions, values)
-            residuals = before - bellman_targets(self.samples, values, train.gamma)
-            coefficients = np.nan_to_num(self.methods.next_coefficients(), nan=1e300)
-            self.next_actions, self.next_values = q.actions.best(np.clip(coefficients, -1e100, 1e100))
-        policy = self.next_actions if train.method == "lspi" else None
-        verdict = self.watch.verdict(values, self.next_values, train.tolerance, policy)
-        self.latest = {
-            "train/bellman_residual": float(np.sqrt(np.mean(residuals**2))),
-            "train/value_change": float(abs(self.next_values - values).max()),
-        }
+            getattr(self.methods, train.method)(self.next_actions, values)
+            verdict: str | None = DIVERGED
+            if abs(q.weights).max() < 1e30:
+                self.next_actions, self.next_values = q.actions.best(
+                    self.methods.coefficients(at_next_states=True)
+                )
+                self.change = float(abs(self.next_values - values).max())
+                policy = self.next_actions if train.method == "lspi" else None
+                verdict = self.watch.verdict(self.next_values, self.change, train.tolerance, policy)
         if verdict == DIVERGED:
-            q.weights[:], q.value_weights = kept, None
+            q.weights[:], q.value_weights, self.next_values = kept, None, values
         return CONVERGED if train.method == "lstd" and verdict != DIVERGED else verdict
 
     def _begin_round(self, number: int) -> None:
@@ -108,7 +107,12 @@ class FittedQTrainer:
         )
 
     def metrics(self) -> Metrics:
-        return self.latest
+        q = np.einsum("ij,ij->i", self.methods.coefficients(at_next_states=False), self.methods.psi)
+        residuals = q - bellman_targets(self.samples, self.next_values, self.train.gamma)
+        return {
+            "train/bellman_residual": float(np.sqrt(np.mean(residuals**2))),
+            "train/value_change": self.change,
+        }
 
     def validate(self) -> Validation:
         seed = first_seed(self.settings.seed, "validation")
@@ -126,7 +130,7 @@ class FittedQTrainer:
             "model": self.q.state(),
             "samples": vars(self.samples),
             "next": {"actions": self.next_actions, "values": self.next_values},
-            "optimiser": self.methods.optimiser.state() if isinstance(self.methods, NeuralMethods) else None,
+            "methods": self.methods.state(),
             "watch": vars(self.watch),
             "step": self.step,
         }
@@ -139,8 +143,7 @@ class FittedQTrainer:
         self.next_actions, self.next_values = state["next"]["actions"], state["next"]["values"]
         self.watch, self.step = Watch(**state["watch"]), state["step"]
         self._prepare()
-        if isinstance(self.methods, NeuralMethods):
-            self.methods.optimiser.restore(state["optimiser"])
+        self.methods.restore(state["methods"])
 
 
 def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
@@ -164,7 +167,7 @@ def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
         else 0.01,
         "train.steps": steps,
         "train.max_hold": 1 if train.method == "lstd" else 10,
-        "train.log_every": max(1, steps // 1000),
+        "train.log_every": max(1, min(steps // 100, 5)),
         "train.round_every": max(1, steps // (train.rounds + 1)),
         "validation.every": max(1, steps // 20),
         "validation.episodes": 20,

@@ -18,9 +18,9 @@ class Watch:
     since_smallest: int = 0
     policies: list[str] = field(default_factory=list)
 
-    def verdict(self, before: Array, after: Array, tolerance: float, policy: Array | None) -> str | None:
+    def verdict(self, values: Array, change: float, tolerance: float, policy: Array | None) -> str | None:
         """From the next states' values. Policy iteration also gives its policy, since that decides all."""
-        size, change = float(abs(after).max()), float(abs(after - before).max())
+        size = float(abs(values).max())
         if not size <= IMPOSSIBLE * self.bound:
             return DIVERGED
         if change <= tolerance * size:

@@ -7,6 +7,7 @@ import seqrl_cli
 from seqrl_cli import InputError
 from seqrl_cli.approximators.bases import Domain
 from seqrl_cli.runner.examples import FOLDER
+from seqrl_cli.runner.plugins import build_trainer, load_settings
 from seqrl_cli.trainers.fitted_q.actions import ContinuousActions
 from seqrl_cli.trainers.fitted_q.methods import bellman_targets
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
@@ -126,7 +127,31 @@ def test_targets_worked_by_hand():
 def test_a_policy_that_returns_is_oscillation_and_one_that_stays_is_convergence():
     def verdicts(*policies):
         watch = Watch(bound=10)
-        return [watch.verdict(np.zeros(1), np.ones(1), 1e-6, np.array([p])) for p in policies]
+        return [watch.verdict(np.ones(1), 1.0, 1e-6, np.array([p])) for p in policies]
 
     assert verdicts(0, 1, 0) == [None, None, "oscillation"]
     assert verdicts(0, 1, 1) == [None, None, "convergence"]
+
+
+@pytest.mark.parametrize("env", ["MountainCar-v0", "MountainCarContinuous-v0"])
+@pytest.mark.parametrize("kind", ["rbf", "spline"])
+def test_lspi_solves_the_textbook_system_as_its_policy_changes(env, kind):
+    train = {"method": "lspi", "samples": 400, "gamma": 0.9}
+    model = {"kind": kind, "size": 4, "ridge": 0.1}
+    trainer, _ = build_trainer(
+        load_settings({"trainer": "fitted-q", "env.id": env, "model": model, "train": train})
+    )
+    trainer.advance(1)
+    q, samples, methods = trainer.q, trainer.samples, trainer.methods
+
+    def rows(states, actions):
+        phi = q.basis(states) @ np.eye(q.basis.size)
+        return np.array([np.kron(*pair) for pair in zip(phi, q.actions(actions), strict=True)])
+
+    phi, actions = rows(samples.states, samples.actions), samples.actions.copy()
+    for changed in 400, 30, 5:
+        actions[:changed] = np.roll(samples.actions, changed)[:changed]
+        methods.lspi(actions, None)
+        following = 0.9 * samples.continues[:, None] * rows(samples.next_states, actions)
+        system = phi.T @ (phi - following) + 0.1 * methods.equations.penalty
+        assert q.weights.ravel() == pytest.approx(np.linalg.solve(system, phi.T @ samples.rewards), abs=1e-7)
