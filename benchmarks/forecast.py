@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from harness import HERE, TORCH, peer_python, timed, train
+from harness import CONFIGS, HERE, TORCH, peer_python, timed, train
 
 # Horizon and season. The defaults were tuned on the first three, with their test spans removed.
 SETS = {
@@ -60,12 +60,23 @@ def competition(name: str, folder: Path) -> None:
         print(f"  neuralforecast {peer.score:.3f}, {peer}: {peer.seconds / seconds:.1f}x", flush=True)
 
 
+def sines() -> None:
+    """Over draws of the noise, since the classroom example's 30 test points decide little."""
+    for name, draws in ("sine", 10), ("sine-context", 3):
+        runs = [train(CONFIGS / f"{name}.yaml", f"data.seed={seed}").result for seed in range(draws)]
+        pairs = [(run["scores"]["mse"], run["baselines"]["naive"]["mse"]) for run in runs]
+        print(f"{name}: mse and naive's", *(f"{ours:.4f}/{naive:.4f}" for ours, naive in pairs), flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("sets", nargs="*", default=[*SETS, "etth1"])
+    parser.add_argument("sets", nargs="*", default=[*SETS, "etth1", "sines"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_tables(arguments.data, folder := Path(scratch))
         for name in arguments.sets:
-            competition(name, folder) if name in SETS else seeds(name, "mse", folder / "etth1.yaml")
+            if name in SETS:
+                competition(name, folder)
+            else:
+                sines() if name == "sines" else seeds(name, "mse", folder / "etth1.yaml")
