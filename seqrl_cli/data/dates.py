@@ -16,6 +16,8 @@ HOUR, DAY = 3_600_000_000, 86_400_000_000
 FORMATS = ["%Y %m %d", "%Y %m", "%m %Y", "%G w%V %u", "%Y %b %d", "%Y %b", "%b %Y", "%b %y"]
 FORMATS += ["%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"]
 ORDERS = {"day": ["%d %m %Y", "%d %m %y"], "month": ["%m %d %Y", "%m %d %y"]}
+YEAR_FIRST = "%y %m %d"
+LATEST_SHORT_YEAR = 2049
 RESPELLINGS: dict[str, str | Callable[[re.Match], str]] = {
     r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b": "",
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": r" \1 ",
@@ -47,7 +49,7 @@ class Dates:
     offsets: np.ndarray
     """Microseconds ahead of UTC; NaN where the table does not say."""
     order: str | None = None
-    """Whether "day" or "month" came first, if that had to be decided."""
+    """Whether "day", "month" or "year" came first, if that had to be decided."""
 
 
 def are_numbers(cells: pd.Series) -> bool:
@@ -57,11 +59,13 @@ def are_numbers(cells: pd.Series) -> bool:
     return cells.str.fullmatch(PLAIN).mean() > 0.5 and cells.str.fullmatch(COMPACT).mean() < 0.75
 
 
-def are_dates(cells: pd.Series) -> bool:
+def are_dates(cells: pd.Series, share: float = 0.5) -> bool:
     if cells.dtype.kind == "M" or cells.empty or are_numbers(cells):
         return cells.dtype.kind == "M"
     words = _respell(_split(cells)["date"])
-    return _first_match(words, FORMATS + ORDERS["day"] + ORDERS["month"]).notna().mean() > 0.5
+    return (
+        _first_match(words, [*FORMATS, *ORDERS["day"], *ORDERS["month"], YEAR_FIRST]).notna().mean() > share
+    )
 
 
 def parse_dates(
@@ -92,7 +96,9 @@ def parse_clocks(cells: pd.Series, complain: Complaint) -> tuple[np.ndarray, np.
     codes, distinct = pd.factorize(cells)
     parts = pd.Series(distinct).str.lower().str.replace(",", ".").str.extract(CLOCK)
     if (bad := parts["hour"].isna()).any():
-        raise of_distinct(complain, codes)(bad.argmax(), "has no time of day like 18:30; correct it")
+        raise of_distinct(complain, codes)(
+            bad.argmax(), "has no time of day like 18:30 or 18:30+01:00; correct it"
+        )
     hour, minute, second, hours, minutes = (
         parts[name].astype(float).fillna(0).to_numpy()
         for name in ("hour", "minute", "second", "hours", "minutes")
@@ -148,6 +154,15 @@ def _parse_days(
         return plain, None
     readings = {first: plain.fillna(_first_match(words, ORDERS[first])) for first in ORDERS}
     valid = [first for first, days in readings.items() if days.notna().all()]
+    by_year = _strptime(words, YEAR_FIRST)
+    rivals = [readings[first] for first in valid]
+    if by_year.notna().all() and (order == "year" or (not order and _is_likelier(by_year, rivals))):
+        if order or not rivals or (_is_sorted(by_year) and not any(map(_is_sorted, rivals))):
+            return by_year, "year"
+        hints = (_as_written(patterns, cells[0]) for patterns in ([YEAR_FIRST] * 2, ORDERS[valid[0]]))
+        raise complain(
+            0, 'may have the year first or last; set data.date_format to "{}" or "{}"'.format(*hints)
+        )
     if not valid:
         problem = 'is not a date like the others; correct it, or set data.date_format, as in "%d/%m/%Y"'
         raise complain(min((days.isna() for days in readings.values()), key=sum).argmax(), problem)
@@ -181,7 +196,10 @@ def _strptime(cells: pd.Series, pattern: str) -> pd.Series:
     try:
         # pandas takes these two words for the present moment, whatever the format.
         cells = cells.mask(cells.isin(["now", "today"]))
-        return pd.to_datetime(cells, format=pattern, errors="coerce").astype(MOMENT)
+        if re.search("%[UVW]", pattern) and not re.search("%[auwA]", pattern):  # A week alone is no day.
+            cells, pattern = cells + " 1", f"{pattern} %u"
+        days = pd.to_datetime(cells, format=pattern, errors="coerce").astype(MOMENT)
+        return _in_one_century(days) if "%y" in pattern else days
     except (ValueError, TypeError, re.error) as error:
         raise InputError(f'data.date_format: {error}; write it as in "%d/%m/%Y"') from None
 
@@ -192,9 +210,29 @@ def _is_regular(days: pd.Series) -> bool:
     return gaps.size > 0 and gaps.mean() < 3 * gaps.min()
 
 
+def _is_likelier(days: pd.Series, rivals: list[pd.Series]) -> bool:
+    """Misread dates scatter over the years, and lose the order of the file."""
+    if any(np.ptp(rival.to_numpy()) <= np.ptp(days.to_numpy()) for rival in rivals):
+        return False
+    return not rivals or _is_sorted(days) or (_is_regular(days) and not any(map(_is_sorted, rivals)))
+
+
+def _is_sorted(days: pd.Series) -> bool:
+    return days.is_monotonic_increasing or days.is_monotonic_decreasing
+
+
+def _in_one_century(days: pd.Series) -> pd.Series:
+    """Two-digit years end where they leave the longest gap, so 68 and 69 stay neighbours."""
+    if not (years := np.unique(days.dt.year.dropna()).astype(int)).size:
+        return days
+    last = years[np.diff(years, append=years[0] + 100).argmax()]
+    days = days.mask(days.dt.year > last, days - pd.DateOffset(years=100))
+    return days - pd.DateOffset(years=100) if last > LATEST_SHORT_YEAR else days
+
+
 def _order_of(pattern: str) -> str | None:
-    found = re.match(r"%([dm])\W*%[dm]", pattern)
-    return {"d": "day", "m": "month"}[found[1]] if found else None
+    found = re.match(r"%([dmy])\W*%[dm]", pattern)
+    return {"d": "day", "m": "month", "y": "year"}[found[1]] if found else None
 
 
 def _as_written(patterns: list[str], example: str) -> str:

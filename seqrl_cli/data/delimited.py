@@ -28,7 +28,10 @@ def read_delimited(text: bytes, name: str, request: Request, settings: TableSett
     heads = {candidate: _head(text, candidate, name) for candidate in candidates}
     separator = max(heads, key=lambda candidate: _merit(heads[candidate], candidate, request))
     header = find_header(heads[separator], request, name)
-    cells = _read_tidy(text, separator, header, request, name, settings.decimal)
+    is_plain = settings.decimal == "." or not (
+        settings.decimal or _may_group_digits(heads[separator], separator)
+    )
+    cells = _read_tidy(text, separator, header, request, name, is_plain)
     if cells is None:
         rows = _rows(text, separator, name, strict_after=header.line)
         cells = from_text_rows((r for r in rows if r.line > header.line), header, request, name)
@@ -77,6 +80,14 @@ def _merit(head: list[Row], separator: str, request: Request) -> tuple[int, bool
     return 0, not only_decimal_commas and 2 * len(split) >= len(list(filter(Row.filled, head)))
 
 
+def _may_group_digits(head: list[Row], separator: str) -> bool:
+    """Whether a point might separate thousands, as far as the first rows show."""
+    dotted = [cell for row in head for cell in row.filled() if re.fullmatch(r"[-+]?\d*\.\d+(e.*)?", cell)]
+    return separator == ";" or (
+        bool(dotted) and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", c) for c in dotted)
+    )
+
+
 def _last_rows(text: bytes, separator: str, header: Row, name: str) -> tuple[int, list[Row]]:
     """Where the last row that is surely data ends; and that row, with all that follow it."""
     below_header = sum(map(len, itertools.islice(io.BytesIO(text), header.line)))
@@ -117,7 +128,7 @@ def _read_with_arrow(
 
 
 def _read_tidy(
-    text: bytes, separator: str, header: Row, request: Request, name: str, decimal: str | None
+    text: bytes, separator: str, header: Row, request: Request, name: str, may_be_plain: bool
 ) -> Cells | None:
     """Read the file if each line between the header and the footer is a full row, or empty."""
     chosen = request.select(header.cells, f"{name}, line {header.line}")
@@ -134,7 +145,6 @@ def _read_tidy(
     if len(header.cells) == 1 and len(body) < end:  # such gaps must be reported
         return None
     # Plain numbers go straight to floats, with no copy of their text.
-    may_be_plain = decimal == "." or (decimal is None and separator != ";")
     for kind in [pa.float64(), pa.string()] if may_be_plain else [pa.string()]:
         types = {str(i): kind if request.is_number(c) else pa.string() for i, c in chosen.items()}
         with suppress(pa.ArrowInvalid):

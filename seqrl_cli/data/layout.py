@@ -5,15 +5,18 @@ import statistics
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from seqrl_cli.contract import InputError, log, suggestion
+from seqrl_cli.data.settings import MISSING
 
 HEAD_ROWS = 100
 MAX_COLUMNS = 100_000
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 WORDS = re.compile(r"[\W_]*[^\W\d_]")
-TOTAL = re.compile(r"((grand )?totals?( .*)?|sum|average):?", re.IGNORECASE)
+TOTALS = "sum|average|avg|mean|summe|gesamt|mittelwert|somme|moyenne|suma|totale|totaal"
+TOTAL = re.compile(rf"((grand )?totals?( .*)?|{TOTALS}):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -88,10 +91,22 @@ def find_header(head: list[Row], request: Request, name: str) -> Row:
         return best
     usual = statistics.median_high(len(row.filled()) for row in rows)
     # The first column may have no name, as pandas and R write it.
-    first = next(row for row in rows if len(row.filled()) + (row.cells[0] == "") >= usual)
+    full = [row for row in rows if len(row.filled()) + (row.cells[0] == "") >= usual]
+    first = _below_titles(full) or full[0]
     if all(NUMBER.fullmatch(text) for text in first.filled()):
         raise InputError(f"{name}, line {first.line}: data comes first; add a row of column names")
     return first
+
+
+def _below_titles(rows: list[Row]) -> Row | None:
+    """Words alone after an empty row are the header, even if a title such as `Rate,100` is as full."""
+    for above, row in pairwise(rows[:-1]):
+        if not WORDS.match(above.filled()[0]):
+            break
+        are_names = all(WORDS.match(text) and text.lower() not in MISSING for text in row.filled())
+        if are_names and row.line > above.line + 1:
+            return row
+    return None
 
 
 def may_be_footer(row: Row, width: int) -> bool:

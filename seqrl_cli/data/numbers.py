@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.data.cells import Cells
-from seqrl_cli.data.settings import TableSettings
+from seqrl_cli.data.settings import MISSING, TableSettings
 
-MISSING = ["", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"]
+TRUTHS = {"0": ["false", "no"], "1": ["true", "yes"]}
 SPACERS = " \u00a0\u202f'’"  # these can only separate thousands
 
 
@@ -26,10 +26,12 @@ def _pattern(mark: str, other: str) -> str:
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def parse_numbers(cells: Cells, names: list[str], settings: TableSettings) -> dict[str, np.ndarray]:
-    """Take the named columns out of `cells`, so that each one's text is freed once it is read."""
-    mark = settings.decimal or _decimal_mark(cells, names, settings)
-    return {name: _parse(cells, name, mark, settings) for name in names}
+def parse_numbers(
+    cells: Cells, names: list[str], settings: TableSettings, usual_mark: str = "."
+) -> tuple[dict[str, np.ndarray], str]:
+    """The columns, and their decimal mark. Each is taken out of `cells`, which frees its text."""
+    mark = settings.decimal or _decimal_mark(cells, names, settings, usual_mark)
+    return {name: _parse(cells, name, mark, settings) for name in names}, mark
 
 
 def is_numeric(column: pa.ChunkedArray) -> bool:
@@ -38,13 +40,16 @@ def is_numeric(column: pa.ChunkedArray) -> bool:
 
 
 def _tidy(text: pa.Array, settings: TableSettings) -> pa.Array:
-    """Trim the cells, and turn the spellings of missing into nulls."""
+    """Trim the cells, turn truth values into 0 and 1, and the spellings of missing into nulls."""
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
     spellings = pa.array([word.strip().lower() for word in [*MISSING, *settings.missing]])
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), spellings), None, text)
+    lower = pc.utf8_lower(text)
+    for digit, words in TRUTHS.items():
+        text = pc.if_else(pc.is_in(lower, pa.array(words)), pa.scalar(digit, text.type), text)
+    return pc.if_else(pc.is_in(lower, spellings), None, text)
 
 
-def _decimal_mark(cells: Cells, names: list[str], settings: TableSettings) -> str:
+def _decimal_mark(cells: Cells, names: list[str], settings: TableSettings, usual_mark: str) -> str:
     """The mark that the first telling cells use: 1,5 and 1,234.5 tell, but 1,234 does not."""
     texts = {name: cells.columns[name] for name in names if not is_numeric(cells.columns[name])}
     doubt = None
@@ -54,8 +59,9 @@ def _decimal_mark(cells: Cells, names: list[str], settings: TableSettings) -> st
             point, comma = (pc.match_substring_regex(text, PATTERNS[mark]) for mark in ".,")
             if lead := (pc.sum(point).as_py() or 0) - (pc.sum(comma).as_py() or 0):
                 return "." if lead > 0 else ","
-            # Only the locales that separate cells by semicolons make 1.234 doubtful.
-            marked = pc.match_substring_regex(text, "[.,]" if cells.separator == ";" else ",")
+            # 1.234 is doubtful only where something hints at a locale of decimal commas.
+            hinted = cells.separator == ";" or usual_mark == "," or _pads_some(text)
+            marked = pc.match_substring_regex(text, "[.,]" if hinted else ",")
             row = pc.index(pc.and_(marked, pc.and_(point, comma)), True).as_py()
             if row >= 0 and not doubt:
                 problem = f"{text[row].as_py()!r} may have a decimal mark or a thousands separator"
@@ -65,13 +71,18 @@ def _decimal_mark(cells: Cells, names: list[str], settings: TableSettings) -> st
     return "."
 
 
+def _pads_some(text: pa.Array) -> bool:
+    """What writes 980 with no decimals would not write 1.020 with three."""
+    return all(pc.any(pc.match_substring_regex(text, each)).as_py() for each in (r"^\d{3}$", r"\.\d\d0$"))
+
+
 def _parse(cells: Cells, name: str, mark: str, settings: TableSettings) -> np.ndarray:
     column = cells.columns.pop(name)
     values, start = np.empty(len(column)), 0
     for chunk in column.chunks:
         floats = _floats(chunk, mark, settings)
         if isinstance(floats, int):
-            problem = _not_a_number(chunk[floats].as_py(), mark)
+            problem = _not_a_number(chunk[floats].as_py(), mark, _tidy(chunk, settings))
             raise NotANumber(str(cells.error(start + floats, name, problem)))
         values[start : start + len(chunk)] = floats.to_numpy(zero_copy_only=False)
         start += len(chunk)
@@ -98,8 +109,10 @@ def _floats(chunk: pa.Array, mark: str, settings: TableSettings) -> "pa.Array | 
     return bad if bad >= 0 else pc.replace_substring_regex(plain, f"[,{SPACERS}]", "").cast(pa.float64())
 
 
-def _not_a_number(cell: str, mark: str) -> str:
+def _not_a_number(cell: str, mark: str, column: pa.Array) -> str:
     problem = f"{cell[:60]!r} is not a number"
     if pc.match_substring_regex(cell.strip(), "|".join(PATTERNS.values())).as_py():
         return f'{problem} with the decimal mark "{mark}"; correct it, or set data.decimal'
+    if len(column) > 2 and not pc.any(pc.match_substring_regex(column, PATTERNS[mark])).as_py():
+        return f"{problem}, nor are the others; write plain numbers, and a category as columns of 0 and 1"
     return f"{problem}; correct it, or add it to data.missing"

@@ -29,7 +29,7 @@ def read_series(source: Any, settings: SeriesSettings, like: dict | None = None)
     if like:
         settings = _as_before(settings, like)
     _check_settings(settings)
-    if settings.target and settings.layout != "wide":
+    if settings.target and settings.layout != "wide" and (settings.time is not None or like):
         return _read_long(source, settings, like)
     reopen = _reopenable(source)
     preview = _preview(reopen(), settings)
@@ -48,6 +48,10 @@ def _as_before(settings: SeriesSettings, like: dict) -> SeriesSettings:
     return settings.replace({**columns, **reading, "separator": None, "sheet": None})
 
 
+def _mark(like: dict | None) -> str:
+    return like["reading"]["decimal"] if like else "."
+
+
 def _check_settings(settings: SeriesSettings) -> None:
     target, time, known = map(as_list, (settings.target, settings.time, settings.known))
     names = [*target, *time, *known, *as_list(settings.id)]
@@ -55,7 +59,9 @@ def _check_settings(settings: SeriesSettings) -> None:
         keys = "data.target, data.time, data.id and data.known"
         raise InputError(f"{keys} name {twice[0]!r} twice; give each column one role")
     if len(time) > 2:
-        raise InputError("data.time has too many columns; name one, or a date and a time of day")
+        raise InputError(
+            "data.time has too many columns; name one, a date and a time of day, or a year and a month"
+        )
     if settings.layout == "wide" and (known or len(target) > 1 or len(time) > 1):
         raise InputError(
             "data.layout: a wide table has one target, one time and no data.known; "
@@ -81,7 +87,7 @@ def _preview(source: Any, settings: SeriesSettings) -> Table:
     """Every column as text, without the warnings that the real reading will give."""
     names = as_list(settings.id)
     if settings.layout != "wide":
-        names += [*as_list(settings.time), *as_list(settings.known)]
+        names += [*as_list(settings.time), *as_list(settings.known), *as_list(settings.target)]
     log.addFilter(silence := lambda _: False)
     try:
         return read_table(source, (), names, settings, others="keep")
@@ -92,9 +98,15 @@ def _preview(source: Any, settings: SeriesSettings) -> Table:
 def _read_long(source: Any, settings: SeriesSettings, like: dict | None) -> Collection:
     targets, time, known = map(as_list, (settings.target, settings.time, settings.known))
     keys = [*as_list(settings.id), *time]
-    table = _with_keys(read_table(source, targets + known, keys, settings), keys)
+    table = _with_keys(read_table(source, targets + known, keys, settings, usual_mark=_mark(like)), keys)
     for name in targets + known:
         table.require_range(name)
+    for name in () if like else known:
+        if (column := table.frame[name]).nunique() == 1 and column.isna().mean() > 0.1:
+            raise InputError(
+                f"{table.where(column.isna().argmax())}: {name} is blank, which means unknown, and is "
+                f"otherwise always {column.max():g}; if a blank means none, write 0"
+            )
     series, ids = np.zeros(len(table.frame), np.int64), [""]
     if settings.id:
         series, distinct = pd.factorize(table.frame[settings.id].astype("str"), sort=True)
@@ -102,12 +114,12 @@ def _read_long(source: Any, settings: SeriesSettings, like: dict | None) -> Coll
     timeline = place_rows(table, time, series, settings, like) if time else in_file_order(series)
     values, inputs = (table.matrix(names)[timeline.rows] for names in (targets, known))
     collection = _on_grid(table.name, ids, series[timeline.rows], timeline.positions, values, inputs)
-    return _named(collection, timeline, settings)
+    return _named(collection, timeline, settings, table.decimal)
 
 
 def _read_wide(source: Any, titles: pd.Index, settings: SeriesSettings, like: dict | None) -> Collection:
     keys = as_list(settings.id)
-    table = _with_keys(read_table(source, (), keys, settings, others="numbers"), keys)
+    table = _with_keys(read_table(source, (), keys, settings, others="numbers", usual_mark=_mark(like)), keys)
     ids = table.frame[keys[0]].astype("str")
     if (again := ids.duplicated()).any():
         twin = ids[again.argmax()]
@@ -125,7 +137,7 @@ def _read_wide(source: Any, titles: pd.Index, settings: SeriesSettings, like: di
     values, inputs = grid[series, columns, None], np.empty((len(series), 0))
     positions = timeline.positions[columns]
     collection = _on_grid(table.name, ids.tolist(), series, positions, values, inputs)
-    return _named(collection, timeline, settings)
+    return _named(collection, timeline, settings, table.decimal)
 
 
 def _place_titles(titles: pd.Index, name: str, settings: SeriesSettings, like: dict | None) -> Timeline:
@@ -177,7 +189,7 @@ def _on_grid(
     return Collection([ids[i] for i in present], offsets, grids[0], grids[1], lengths, starts, name=name)
 
 
-def _named(collection: Collection, timeline: Timeline, settings: SeriesSettings) -> Collection:
+def _named(collection: Collection, timeline: Timeline, settings: SeriesSettings, mark: str) -> Collection:
     time, targets = as_list(settings.time), as_list(settings.target) or ["value"]
     unnamed = "step" if timeline.calendar.unit == "number" else "date"
     unnamed += "_" * (unnamed in [*targets, settings.id])
@@ -187,7 +199,7 @@ def _named(collection: Collection, timeline: Timeline, settings: SeriesSettings)
         targets=targets,
         known_names=as_list(settings.known),
         id_name=settings.id,
-        time_name=time[0] if time else unnamed,
-        clock_name=time[1] if len(time) == 2 else None,
-        reading={"layout": settings.layout, "time": time, "date_order": timeline.date_order},
+        time_name=time[0] if len(time) == 1 or timeline.has_clock_column else unnamed,
+        clock_name=time[1] if timeline.has_clock_column else None,
+        reading={"layout": settings.layout, "time": time, "date_order": timeline.date_order, "decimal": mark},
     )

@@ -6,6 +6,8 @@ from pydantic import AfterValidator, Field
 
 from seqrl_cli.config.settings import Section, setting
 
+MISSING = ["", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"]
+
 
 def as_list(names: str | list[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or [])
@@ -39,8 +41,8 @@ class SeriesSettings(TableSettings):
     target: Names | None = setting(
         None, "The column or columns to forecast. Default: the only column of numbers."
     )
-    time: Names | None = setting(
-        None, "The time column, or a date and a time column. Default: rows are in file order."
+    time: Names | Annotated[list[str], Field(max_length=0)] | None = setting(
+        None, "The time column, two such as [year, month], or [] for file order. Default: the dates, if any."
     )
     id: str | None = setting(None, "The column that tells several series apart.")
     known: Names | None = setting(None, "Input columns known in advance, such as a promotion.")

@@ -29,6 +29,7 @@ class Table:
     name: str
     lines: pd.Index
     unit: str
+    decimal: str = "."
 
     def where(self, row: int) -> str:
         """The place in the source of the frame's row, counted from 0."""
@@ -78,10 +79,12 @@ def read_table(
     settings: TableSettings = AUTOMATIC,
     *,
     others: Literal["drop", "keep", "numbers"] = "drop",
+    usual_mark: str = ".",
 ) -> Table:
     """Read the named columns of a path, an open binary file, or data in memory.
 
-    The other columns are dropped, kept as text, or read as numbers.
+    The other columns are dropped, kept as text, or read as numbers. `usual_mark` is the decimal mark
+    of the training data, if this is input to a model.
     """
     request = Request(numbers, texts, others)
     cells = _read_cells(source, request, settings)
@@ -89,13 +92,13 @@ def read_table(
         raise InputError(f"{cells.name} has no rows of data; add some below the column names")
     order = [name for name in cells.columns if _is_wanted(cells, name, request)]
     cells.columns = {name: _simplify(cells, name, request.is_number(name)) for name in order}
-    columns = parse_numbers(cells, list(filter(request.is_number, order)), settings)
+    columns, mark = parse_numbers(cells, list(filter(request.is_number, order)), settings, usual_mark)
     columns |= {name: _texts(column, name in texts) for name, column in cells.columns.items()}
     if others == "numbers":
         order = [name for name in order if name in request.names or pd.notna(columns[name]).any()]
     frame = pd.DataFrame({name: columns[name] for name in order}, range(len(cells.lines)), copy=False)
     pa.default_memory_pool().release_unused()
-    return Table(frame, cells.name, cells.lines, cells.unit)
+    return Table(frame, cells.name, cells.lines, cells.unit, mark)
 
 
 def _read_cells(source: Any, request: Request, settings: TableSettings) -> Cells:

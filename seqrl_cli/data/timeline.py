@@ -11,12 +11,14 @@ from seqrl_cli.contract import InputError
 from seqrl_cli.data import dates
 from seqrl_cli.data.calendars import Calendar, infer_calendar
 from seqrl_cli.data.cells import Cells
+from seqrl_cli.data.date_codes import spelt_out, year_with_part
 from seqrl_cli.data.numbers import parse_numbers
 from seqrl_cli.data.settings import SeriesSettings
 from seqrl_cli.data.tables import Table
 
 MAX_STEPS = 100_000_000
 MAX_STEPS_PER_ROW = 50
+FILE_ORDER = "set data.time to [] to take the rows in file order"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Timeline:
     """The position of each of those rows."""
     calendar: Calendar
     date_order: str | None = None
+    has_clock_column: bool = False
 
 
 def in_file_order(series: np.ndarray) -> Timeline:
@@ -49,7 +52,7 @@ def place_rows(
     ranks, follows = ranks[rows], np.diff(series[rows]) == 0
     if (twins := np.flatnonzero(follows & (np.diff(ranks) == 0))).size:
         first, second = sorted(rows[twins[0] : twins[0] + 2])
-        hint = "" if series.any() else ", or set data.id if the table has several series"
+        hint = _way_past_twins(series, times[ranks[twins[0]]], len(twins) / len(rows))
         place = f"{table.unit} {table.lines[first]}"
         raise complain(second, f"is also on {place}; keep one of them{hint}")
     calendar = infer_calendar(times, ranks[:-1][follows], ranks[1:][follows])
@@ -60,11 +63,18 @@ def place_rows(
     if not off.any():  # a calendar that allows some slack may give two times one position
         off[1:] = follows & (np.diff(positions) == 0)
     if off.any():
-        problem = f"is off the grid, whose step is {calendar}; correct it, or remove it"
+        problem = f"is off the grid, whose step is {calendar}; correct it, or {FILE_ORDER}"
         raise complain(rows[off].min(), problem)
-    timeline = Timeline(rows, positions, replace(calendar, utc_offset=offset), order)
+    has_clock_column = len(names) == 2 and not _is_year_and_part(table, names)
+    timeline = Timeline(rows, positions, replace(calendar, utc_offset=offset), order, has_clock_column)
     _check_gaps(timeline, follows, complain)
     return timeline
+
+
+def _way_past_twins(series: np.ndarray, time: np.generic, share: float) -> str:
+    if share < 0.01 and getattr(time.item(), "hour", 0) in (1, 2, 3):
+        return ", or add UTC offsets if the clocks went back"
+    return f", or {FILE_ORDER}" if series.any() else f", set data.id for several series, or {FILE_ORDER}"
 
 
 def _rank(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,9 +92,14 @@ def _read_times(
     like: dict[str, Any] | None,
 ) -> tuple[np.ndarray, int | None, str | None]:
     """Each row's time, the latest UTC offset, and whether the day or the month came first."""
-    codes, distinct = pd.factorize(table.frame[names[0]])
+    column = table.frame[names[0]]
+    if _is_year_and_part(table, names):
+        column, names = year_with_part(column, table.frame[names[1]]), names[:1]
+    codes, distinct = pd.factorize(column)
     cells, about_cell = pd.Series(distinct), dates.of_distinct(complain, codes)
     was_count = like and like["calendar"]["unit"] == "number" and cells.dtype.kind != "M"
+    if not was_count and "-" in (settings.date_format or "-"):  # Codes are spelt with hyphens.
+        cells = spelt_out(cells, dates_expected=bool(like))
     is_count = dates.are_numbers(cells[:1000]) or (was_count and cells.str.isdigit().all())
     if is_count and not settings.date_format and len(names) == 1:
         return _numbers(table, names[0], cells, codes, settings)[codes], None, None
@@ -103,13 +118,18 @@ def _read_times(
     return *dates.on_one_clock(joined, complain), read.order
 
 
+def _is_year_and_part(table: Table, names: list[str]) -> bool:
+    first = table.frame[names[0]]
+    return len(names) == 2 and first.dtype.kind != "M" and bool(first.str.fullmatch(r"\d{4}").all())
+
+
 def _numbers(
     table: Table, name: str, cells: pd.Series, codes: np.ndarray, settings: SeriesSettings
 ) -> np.ndarray:
     lines = table.lines[~pd.Index(codes).duplicated()]
     column = pa.chunked_array([pa.array(cells.to_numpy(object), pa.string())])
     distinct = Cells(table.name, {name: column}, lines, table.unit)
-    numbers = parse_numbers(distinct, [name], settings.replace({"missing": []}))[name]
+    numbers = parse_numbers(distinct, [name], settings.replace({"missing": []}))[0][name]
     if (bad := ~(np.abs(numbers) < 2**53)).any():
         raise distinct.error(bad.argmax(), name, "the time is missing or too large; correct it")
     return numbers if (numbers % 1).any() else numbers.astype(np.int64)
@@ -151,5 +171,5 @@ def _check_gaps(timeline: Timeline, follows: np.ndarray, complain: dates.Complai
             timeline.rows[stray],
             f"is {gaps[widest]:,} steps of {timeline.calendar} from its neighbour, so that "
             f"{len(series):,} rows would span {total:,.0f} steps (at most {MAX_STEPS:,}, and not "
-            "nearly all empty); correct it, or leave out data.time to take the rows in file order",
+            f"nearly all empty); correct it, or {FILE_ORDER}",
         )

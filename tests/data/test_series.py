@@ -69,6 +69,20 @@ def following(collection):
         ("2024-10-27T02:00+02:00|2024-10-27T02:00+01:00", "2024-10-27 03:00:00+01:00", 24),
         ("2024-03-31T00:00+01:00|2024-04-01T00:00+02:00", "2024-04-02 00:00:00+02:00", 7),
         ("2024-03-31T01:00-03:30|2024-03-31T02:00-03:30", "2024-03-31 03:00:00-03:30", 24),
+        ("30012023|31012023|1022023", "2023-02-02", 7),
+        ("230130|230131|230201", "2023-02-02", 7),
+        ("23/01/30|23/01/31|23/02/01", "2023-02-02", 7),
+        ("Nov-68|Dec-68|Jan-69", "1969-02-01", 12),
+        ("Nov-60|Dec-60", "1961-01-01", 12),
+        ("31/12/99|01/01/00", "2000-01-02", 7),
+        ("01/11/15|01/12/15|01/01/16", "2016-02-01", 12),
+        ("202251|202252|202301", "2023-01-09", 52),
+        ("2015.09|2015.1|2015.11|2015.12|2016.01", "2016-02-01", 12),
+        ("2015.3|2015.4|2016.1", "2016-04-01", 4),
+        ("20153|20154|20161", "2016-04-01", 4),
+        ("2010/11|2011/12|2012/13", "2013-01-01", 1),
+        ("2015|2015.25|2015.5|2015.75|2016", "2016.25", 1),
+        ("104098|104099|104100|104110", "104111", 1),
         ("1999|2000|2001", "2002", 1),
         ("0|5|10|20", "25", 1),
         ("0|0,1|0,2", "0.3", 1),
@@ -84,6 +98,7 @@ def test_the_calendar_goes_on(stamps, expected, season):
     [
         ("2024-01-01|2024-01-02|2024-01-01", "line 4.*also on line 2.*data.id"),
         ("01/01/2024|01/02/2024|01/03/2024", 'line 3.*data.date_format to "%d/%m/%Y"'),
+        ("23-01-13|23-01-14|23-01-15", 'year first or last.*"%y-%m-%d" or "%d-%m-%y"'),
         ("2024-02-28|2024-02-29|2024-02-30", "line 4.*not a date"),
         ("20240228|20240229|20240230", "line 4.*not a date"),
         ("2024-01-01|today", "line 3.*not a date"),
@@ -106,6 +121,8 @@ def test_a_format_settles_ambiguous_dates():
     stamps = "01/01/2024|01/02/2024|01/03/2024"
     assert following(timed(stamps, date_format="%d/%m/%Y")) == "2024-04-01"
     assert following(timed(stamps, date_format="%m/%d/%Y")) == "2024-01-04"
+    assert following(timed("2021-13|2021-14", date_format="%G-%V")) == "2021-04-12"
+    assert following(timed("1012024|1022024", date_format="%d-%m-%Y")) == "2024-03-01"
     for wrong in "%Y-%m-%d", "%Q":
         with pytest.raises(InputError, match="date_format"):
             timed(stamps, date_format=wrong)
@@ -129,15 +146,46 @@ def test_without_time_rows_are_in_file_order():
     assert following(Collection([""], np.array([0, 3]), np.zeros((3, 1)))) == "3"
 
 
+def test_a_column_of_dates_orders_the_rows_unless_told_not_to():
+    text = "date,y,note\n2024-03,3,a\n2024-02,2,b\n2024-01,1,c\n"
+    assert_array_equal(read(text, target="y").values[:, 0], [1, 2, 3])
+    assert_array_equal(read(text, target="y", time=[]).values[:, 0], [3, 2, 1])
+    with pytest.raises(InputError, match=r"set data\.id"):
+        read("s,date,y\na,2024-01,1\nb,2024-01,2\n", target="y")
+
+
+@pytest.mark.parametrize(
+    ("name", "parts", "expected"),
+    [
+        ("month", (12, 1), "2016-02-01"),
+        ("month", ("Dec", "January"), "2016-02-01"),
+        ("period", (4, 1), "2016-04-01"),
+        ("q", ("Q4", "Q1"), "2016-04-01"),
+        ("week", (53, 1), "2016-01-11"),
+    ],
+)
+def test_a_year_and_its_part_in_two_columns(name, parts, expected):
+    text = f"year,{name},y\n2015,{parts[0]},1\n2016,{parts[1]},2\n"
+    assert following(read(text, target="y", time=["year", name])) == expected
+
+
+def test_a_flag_that_is_blank_when_off_is_not_silently_lost():
+    with pytest.raises(InputError, match=r"line 3: u is blank.*write 0"):
+        read("y,u\n1,1\n2,\n3,1\n", target="y", known="u")
+    assert_array_equal(read("y,u\n1,TRUE\n2,no\n", target="y", known="u").known[:, 0], [1, 0])
+
+
 def test_date_and_time_in_two_columns():
     text = "d;c;y\n13/03/2004;22.00.00;2,5\n13/03/2004;23.00.00;2\n"
     assert following(read(text, target="y", time=["d", "c"])) == "2004-03-14,00:00:00"
+    assert following(read(text, target="y")) == "2004-03-14,00:00:00"
 
 
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
         ("y\n1\n2\n", "2"),
+        ("Year,y\n1990,1\n1991,2\n", "1992"),
         ([1.5, 2.5], "2"),
         ("date,y\n19580329,1\n19580405,2\n", "1958-04-12"),
         (",y\n2024-01,1\n2024-02,2\n", "2024-03-01"),
