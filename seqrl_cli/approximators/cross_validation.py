@@ -8,19 +8,28 @@ import numpy as np
 
 from seqrl_cli.approximators.design import Design, Spread
 from seqrl_cli.approximators.factoring import Factor, NormalEquations
-from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.arrays import Array, Mask
 
 RIDGES = 10.0 ** np.arange(-11, 2.5, 0.5)  # In units of the Gram matrix's mean diagonal.
 CERTAIN = 1e-10
 
 
-def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array) -> Array:
+def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array, skip: Mask | None = None) -> Array:
     """Each output's mean squared error. It is NaN if some row alone decides part of the fit."""
     total, spread = np.zeros(y.shape[1]), Spread(factor.root)
     for rows, a in design.blocks():
-        leverage = design.weighted(rows, spread(a)[:, None])
-        total += _squared_errors(design, rows, y[rows] - a @ theta, leverage)
-    return total / (design.total_weight if len(y) > 1 else np.nan)
+        leverage, residuals = design.weighted(rows, spread(a)[:, None]), y[rows] - a @ theta
+        if skip is not None:
+            leverage[skip[rows]] = residuals[skip[rows]] = 0
+        total += _squared_errors(design, rows, residuals, leverage)
+    weight = design.total_weight if skip is None else design.weighted(slice(None), 1.0 - skip[:, None]).sum()
+    return total / (weight if len(y) > 1 else np.nan)
+
+
+def lone_rows(line: Design, y: Array) -> Mask:
+    """Rows that alone decide a straight line's slope, as the only member of a category does."""
+    spread = Spread(NormalEquations(line, y).factor(0.0).root)
+    return np.concatenate([spread(a) > 1 - CERTAIN for _, a in line.blocks()])
 
 
 def best_ridge(equations: NormalEquations) -> float:

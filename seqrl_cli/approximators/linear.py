@@ -9,7 +9,7 @@ import numpy as np
 
 from seqrl_cli.approximators.bases import Basis, Domain, make_basis
 from seqrl_cli.approximators.bases.polynomial import Polynomial
-from seqrl_cli.approximators.cross_validation import best_ridge, leave_one_out
+from seqrl_cli.approximators.cross_validation import best_ridge, leave_one_out, lone_rows
 from seqrl_cli.approximators.design import Design, Spread
 from seqrl_cli.approximators.factoring import Factor, NormalEquations
 from seqrl_cli.approximators.least_squares import raw_solution, solve
@@ -49,6 +49,8 @@ class LinearFit:
     mean_weight: float
     train_mse: Array
     left_out_mse: Array
+    unscored: int
+    """How many rows that error passes over."""
 
     @cached_property
     def basis(self) -> Basis:
@@ -104,7 +106,7 @@ def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool =
     coefficients = solution.theta
     if raw and isinstance(design.basis, Polynomial):
         solution, coefficients = raw_solution(design, factor, y, solution)
-    left_out = leave_one_out(design, factor, y, solution.theta)
+    left_out, unscored = _left_out(design, factor, samples, solution.theta)
     if model.ridge is None and not factor.ridge and np.isnan(left_out).any() and not _is_polynomial(model):
         return fit_linear(model.replace({"ridge": "auto"}), samples, seed)
     freedom = len(samples) - float(factor.root.shape[1])
@@ -123,7 +125,18 @@ def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool =
         mean_weight=design.total_weight / len(samples),
         train_mse=solution.squares / design.total_weight,
         left_out_mse=left_out,
+        unscored=unscored,
     )
+
+
+def _left_out(design: Design, factor: Factor, samples: Samples, theta: Array) -> tuple[Array, int]:
+    """A few rows that no model could foresee from the others must not hide the rest's error."""
+    errors = leave_one_out(design, factor, samples.y, theta)
+    if np.isnan(errors).any() and 1 < samples.x.shape[1] < len(samples) / 2:
+        line = make_basis(Architecture(kind="chebyshev", degree=1), Domain.around(samples.x))
+        if (lone := lone_rows(Design(line, samples.x), samples.y)).any():
+            return leave_one_out(design, factor, samples.y, theta, lone), int(lone.sum())
+    return errors, 0
 
 
 def _factor(equations: NormalEquations, model: Architecture) -> tuple[Factor, list[int]]:

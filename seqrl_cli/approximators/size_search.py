@@ -12,7 +12,9 @@ from seqrl_cli.contract import State
 
 MAX_TERMS, MAX_POWER = 1500, 40
 PATIENCE = 4
-ALWAYS_TRIED = 40  # A fast wave looks like noise until the basis can follow it.
+# A fast wave looks like noise until the basis can follow it. So some sizes are always tried, and
+# more, as far as the work allows, while most of y is unexplained.
+ALWAYS_TRIED, MOST_TRIED_IN_VAIN, WORK = 40, 400, 1e9
 
 
 def fit_best_size(model: Architecture, samples: Samples, seed: int) -> tuple[LinearFit, State | None]:
@@ -48,7 +50,9 @@ def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int
         left_out.append(fit.left_out_mse)
         search = {"sizes": sizes, "train_mse": np.array(train), "left_out_mse": np.array(left_out)}
         stale = len(sizes) - 1 - simplest_good(search, samples)
-        if stale >= PATIENCE and fit.basis.size >= max(at_least, ALWAYS_TRIED):
+        is_vain = overall(np.array(left_out).T).min() > 0.5 * overall(left_out[0])
+        affordable = min(MOST_TRIED_IN_VAIN, len(samples) / 3, np.sqrt(WORK / len(samples)))
+        if stale >= PATIENCE and fit.basis.size >= max(at_least, ALWAYS_TRIED, is_vain * affordable):
             break
     return search
 

@@ -21,6 +21,7 @@ class Dataset:
     samples: Samples
     x_names: list[str]
     y_names: list[str]
+    decimal: str = "."
 
     @cached_property
     def fingerprint(self) -> str:
@@ -108,7 +109,7 @@ def _read(data: FitData) -> Dataset:
     for name in x + y + weight:
         table.require_range(name, 0 if name in weight else -LARGEST)
     samples = Samples(table.matrix(x), table.matrix(y), table.matrix(weight)[:, 0] if weight else None)
-    return Dataset(_without_weightless(samples, table.name), x, y)
+    return Dataset(_without_weightless(samples, table.name), x, y, table.decimal)
 
 
 def _without_weightless(samples: Samples, name: str) -> Samples:

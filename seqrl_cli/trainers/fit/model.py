@@ -89,18 +89,21 @@ class Fitted(ABC):
         variance = self.baselines["constant"].train_mse * self.state["varies"]
         baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
         notes = [f"heldout_rmse is {method}.", *([] if len(known) else self._overlap(unseen))]
+        if len(known) and (repeated := self.state["repeated_share"]) > 0.2:
+            notes.append(f"{repeated:.0%} of the rows repeat another. If they are copies, it is optimistic.")
         return Evaluation(scores(own, train, variance, self.y_names), baselines, notes)
 
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.data.tables import read_table
 
-        table = read_table(source, self.x_names, settings=self.settings.data.for_new_file(), others="keep")
+        settings, mark = self.settings.data.for_new_file(), self.state["decimal"]
+        table = read_table(source, self.x_names, settings=settings, others="keep", usual_mark=mark)
         x = table.matrix(self.x_names)
         if (gaps := np.isnan(x).any(axis=1)).any():
-            log.warning("%s: %d rows lack an input, and get no prediction", table.name, gaps.sum())
+            log.warning("%s: rows that lack an input, and get no prediction: %d", table.name, gaps.sum())
             x[gaps] = self.domain.centre
         if outside := ((x < self.domain.low) | (x > self.domain.high)).any(axis=1).sum():
-            log.warning("%s: %d rows lie outside the range of the training data", table.name, outside)
+            log.warning("%s: rows outside the range of the training data: %d", table.name, outside)
         with np.errstate(all="ignore"):
             values, margins = self.values(x), self.margins(x)
         values[gaps] = np.nan
@@ -133,6 +136,8 @@ class LinearModel(Fitted):
 
     def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
         method = "the leave-one-out error"
+        if self.fit.unscored:
+            method += f", without the rows that alone decide an input's effect ({self.fit.unscored})"
         if np.isnan(self.fit.left_out_mse).any():
             method += ", which is undefined because one row alone decides a term; use fewer terms, or a ridge"
         elif self.state["search"] or self.fit.model.ridge != (self.settings.model.ridge or 0):
@@ -142,9 +147,11 @@ class LinearModel(Fitted):
     def evaluate(self) -> Evaluation:
         evaluation, model, size = super().evaluate(), self.fit.model, self.fit.basis.size
         evaluation.notes.append(
-            f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, {size} terms, "
-            f"ridge {model.ridge:.3g}."
+            f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, "
+            f"{size} term{'s' * (size > 1)}, ridge {model.ridge:.3g}."
         )
+        if self.state["search"] and size == 1:
+            evaluation.notes.append("No such basis beat a constant; try another model.kind, or a ridge.")
         if model.kind == "chebyshev":
             ranges = zip(self.x_names, self.domain.low.tolist(), self.domain.high.tolist(), strict=True)
             mapped = ", ".join(f"{name} from [{low}, {high}]" for name, low, high in ranges)

@@ -23,12 +23,15 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         name: fit_linear(Architecture(kind="chebyshev", degree=degree), rows).state()
         for name, degree in BASELINE_DEGREES.items()
     }
+    remembered = row_hashes(rows[:: math.ceil(len(rows) / REMEMBERED_ROWS)])
     return {
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
         "fingerprint": dataset.fingerprint,
         "weights_fingerprint": dataset.weights_fingerprint,
-        "row_hashes": np.unique(row_hashes(rows[:: math.ceil(len(rows) / REMEMBERED_ROWS)])),
+        "row_hashes": np.unique(remembered),
+        "repeated_share": 1 - len(np.unique(remembered)) / len(remembered),
+        "decimal": dataset.decimal,
         "varies": np.ptp(rows.y, axis=0) > 0,
         "function": data.function,
         "holdout": data.holdout,

@@ -71,7 +71,7 @@ def dependence(fit: LinearFit, names: list[str]) -> str:
     listed = ", ".join(terms[k] for k in fit.dependent[:12])
     more = f" and {len(fit.dependent) - 12} more" * (len(fit.dependent) > 12)
     remedy = "a cross-validated ridge settles them" if fit.model.ridge else "they are left out, as 0"
-    return f"rank-deficient: on these rows, {listed}{more} depend on earlier terms; {remedy}"
+    return f"rank-deficient: on these rows, some terms depend on earlier ones ({listed}{more}); {remedy}"
 
 
 class PerceptronTrainer:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -123,3 +124,44 @@ def test_unusable_columns_are_refused_with_a_way_out(line, columns, message):
     pd.DataFrame(columns).to_csv("table.csv", index=False)
     with pytest.raises(InputError, match=message):
         seqrl_cli.train("line.yaml", "other")
+
+
+def fitted(text, **model):
+    Path("table.csv").write_text(text)
+    return seqrl_cli.train({"trainer": "fit", "data.path": "table.csv", "model": model})
+
+
+def test_the_only_member_of_a_category_does_not_hide_the_others_error(here):
+    x, flag = np.arange(30.0), np.arange(30) == 7
+    y = x**2 + np.random.default_rng(0).normal(size=30)
+    both, rest = (
+        fitted(pd.DataFrame(columns).to_csv(index=False)).record
+        for columns in ({"x": x, "flag": flag, "y": y + 50 * flag}, {"x": x[~flag], "y": y[~flag]})
+    )
+    assert both.scores["heldout_rmse"] == pytest.approx(rest.scores["heldout_rmse"])
+    assert "alone decide an input's effect (1)" in both.notes[0]
+
+
+def test_auto_finds_a_fast_wave(here):
+    x = np.linspace(0, 60 * np.pi, 1000)
+    run = fitted(pd.DataFrame({"x": x, "y": np.sin(x)}).to_csv(index=False), kind="spline")
+    assert run.record.scores["heldout_rmse"] < 0.05
+
+
+def test_copied_rows_are_noted(here):
+    assert "50% of the rows repeat" in fitted("x,y\n" + "1,2\n2,5\n3,4\n" * 2).record.notes[1]
+
+
+def test_titles_as_full_as_the_header_and_a_total_are_no_data(here):
+    run = fitted("Rate,100\nRun,four\n\nx,y\n1,3\n2,5\n3,7\nSumme,15\n", degree=1)
+    assert run.predict([10]).y_pred[0] == pytest.approx(21)
+
+
+def test_points_that_may_separate_thousands_are_not_guessed(here):
+    with pytest.raises(InputError, match=r"'1\.000' may have"):
+        fitted("x\ty\n980\t1\n1.000\t2\n1.020\t3\n")
+    run = fitted("x;y\n1.000;1,5\n2.000;2,5\n3.000;3,5\n", degree=1)
+    Path("new.csv").write_text("x\n1.500\n")
+    with pytest.raises(InputError, match=r"data\.decimal"):
+        run.predict(Path("new.csv"))
+    assert run.predict(Path("new.csv"), {"data.decimal": ","}).y_pred[0] == pytest.approx(2)
