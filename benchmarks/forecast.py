@@ -60,6 +60,20 @@ def competition(name: str, folder: Path) -> None:
         print(f"  neuralforecast {peer.score:.3f}, {peer}: {peer.seconds / seconds:.1f}x", flush=True)
 
 
+def alone(folder: Path) -> None:
+    """Every 60th M3 monthly series, each with a model of its own."""
+    table, ratios, coverages = pd.read_parquet(folder / "m3-monthly.parquet"), [], []
+    for name in table.id.unique()[::60]:
+        table[table.id == name].to_parquet(file := folder / "one.parquet")
+        run = train(folder / "long.yaml", f"data.path={file}", "data.horizon=18", "data.season=12").result
+        ratios.append(run["scores"]["mase"] / run["baselines"]["seasonal_naive"]["mase"])
+        coverages.append(run["scores"]["coverage"])
+    print(f"alone: {statistics.geometric_mean(ratios):.2f} of seasonal naive's error", end=", ")
+    print(
+        f"better on {sum(r < 1 for r in ratios)} of {len(ratios)}, coverage {statistics.mean(coverages):.2f}"
+    )
+
+
 def sines() -> None:
     """Over draws of the noise, since the classroom example's 30 test points decide little."""
     for name, draws in ("sine", 10), ("sine-context", 3):
@@ -71,12 +85,14 @@ def sines() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("sets", nargs="*", default=[*SETS, "etth1", "sines"])
+    parser.add_argument("sets", nargs="*", default=[*SETS, "etth1", "alone", "sines"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_tables(arguments.data, folder := Path(scratch))
         for name in arguments.sets:
             if name in SETS:
                 competition(name, folder)
+            elif name == "etth1":
+                seeds(name, "mse", folder / "etth1.yaml")
             else:
-                sines() if name == "sines" else seeds(name, "mse", folder / "etth1.yaml")
+                alone(folder) if name == "alone" else sines()

@@ -11,7 +11,7 @@ from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel
 
-MAX_PATCHES = 15
+MAX_PATCHES, FEWEST_SEASONS = 15, 50
 
 
 def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
@@ -21,11 +21,11 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
     size = settings.validation.size
     if size is None:  # Few series need a longer span to give as many errors.
         size = max(horizon, min(500 // len(ends), int(ends.max()) // 8))
+        size = max(min(size, int(ends.max()) - horizon - 1), math.ceil(horizon / 2))
     _require_length(panel, holdout, size, horizon)
 
     season = data.season or _calendar_season(panel, ends) or find_season(panel, ends)
     context = model.context or (1 if model.kind == "markov" else _context(horizon, season, ends))
-    patch = season if 1 < season <= context // 2 else math.ceil(context / MAX_PATCHES)
     observations = int(ends.sum()) * panel.values.shape[1]
     steps = settings.train.steps or int(np.clip(round(8 * math.sqrt(observations), -2), 200, 1500))
     stops_early = settings.validation.patience or settings.validation.stop_at is not None
@@ -36,7 +36,8 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
             "data.holdout": holdout,
             "data.season": season,
             "model.context": context,
-            "model.patch": patch,
+            "model.patch": _patch(season, context, observations),
+            "model.hedge": model.is_direct,
             "model.members": 3 if model.is_direct else 1,
             "model.scale": "global" if follows_state or context == 1 else "window",
             "train.steps": steps,
@@ -69,6 +70,14 @@ def _context(horizon: int, season: int, ends: Indices) -> int:
     return max(1, round(context / season)) * season if season <= ends.max() // 2 + 1 else context
 
 
+def _patch(season: int, context: int, observations: int) -> int:
+    """Reading whole seasons starts from seasonal naive, whose stale level takes much data to unlearn."""
+    if 1 < season <= context // 2 and observations >= FEWEST_SEASONS * season:
+        return season
+    patch = math.ceil(context / MAX_PATCHES)
+    return patch + (season > 1 and patch % season == 0)
+
+
 def _calendar_season(panel: Panel, ends: Indices) -> int | None:
     season = panel.collection.calendar.season
     return season if 1 < season <= ends.max() else None
@@ -82,12 +91,13 @@ def find_season(panel: Panel, ends: Indices) -> int:
     pieces = [np.nan_to_num(panel.carried[start:stop, 0][-10_000:]) for start, stop in stops]
     if lags < 3:
         return 1
+    clear = max(0.3, min(4 / math.sqrt(sum(map(len, pieces))), 0.8))  # Short series peak by chance.
     # A trend hides a cycle in the values, and noise hides one in their changes. Try both.
     for transform in np.diff, _without_trend:
         correlation = np.mean([_autocorrelation(transform(piece), lags + 2) for piece in pieces], axis=0)
         inner = correlation[2:-1]
         rise = inner - np.minimum.accumulate(correlation)[2:-1]
-        is_peak = (inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 0.3) & (rise > 0.4)
+        is_peak = (inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > clear) & (rise > 0.4)
         if is_peak.any():
             first = int(np.argmax(is_peak & (inner >= 0.85 * inner[is_peak].max())))
             return first + int(np.argmax(inner[first : first + first // 3 + 1])) + 2

@@ -62,6 +62,11 @@ class Backtest:
             "forecasts": len(self.windows),
         }
 
+    def scaled_errors(self, point: Array) -> Array:
+        """In the units of MASE."""
+        scale = np.where(self.naive_errors > 0, self.naive_errors, np.nan)[self.windows.series, None]
+        return (self.truth - point) / scale
+
     def _mean(self, values: Array) -> Array:
         totals, counts = np.zeros((2, *self.naive_errors.shape))
         np.add.at(totals, self.windows.series, np.nansum(values, axis=1))
@@ -69,8 +74,7 @@ class Backtest:
         return totals / np.where(counts > 0, counts, np.nan)
 
     def _by_step(self, point: Array) -> Array:
-        scale = np.where(self.naive_errors > 0, self.naive_errors, np.nan)[self.windows.series, None]
-        return np.ma.masked_invalid(abs(self.truth - point) / scale).mean(axis=(0, 2)).filled(np.nan)
+        return np.ma.masked_invalid(abs(self.scaled_errors(point))).mean(axis=(0, 2)).filled(np.nan)
 
 
 def averaged(by_series: dict[str, Array]) -> Metrics:

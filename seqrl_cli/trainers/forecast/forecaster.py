@@ -11,6 +11,7 @@ from seqrl_cli.contract import State
 from seqrl_cli.neural.devices import pick_device
 from seqrl_cli.neural.weights import build, require_room
 from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.trainers.forecast.hedge import observed_mean, theta_forecast
 from seqrl_cli.trainers.forecast.networks import Ensemble, Inputs, Shape
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
@@ -27,6 +28,21 @@ class Scaled:
     scale: Array
     floor: Array
     """0 where a target has never been negative, and -inf elsewhere."""
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """In the user's units, as (windows, horizon, targets)."""
+
+    outputs: Array
+    """The network's, with a last axis for the point forecast and then any quantiles."""
+    theta: Array
+    scales: Array
+    floors: Array
+
+    def mixed(self, network_share: float) -> Array:
+        """The outputs, moved towards Theta's forecast."""
+        return self.outputs + (1 - network_share) * (self.theta - self.outputs[..., 0])[..., None]
 
 
 def training_statistics(panel: Panel, ends: Indices) -> State:
@@ -95,18 +111,21 @@ class Forecaster:
         return torch.from_numpy(array.astype(np.float32)).to(self.device)
 
     @torch.inference_mode()
-    def forecast(self, network: nn.Module, panel: Panel, windows: Windows) -> tuple[Array, Array, Array]:
-        """Forecasts as (windows, horizon, targets, outputs), with each window's scale and floor."""
+    def forecast(self, network: nn.Module, panel: Panel, windows: Windows) -> Forecasts:
         shape, parts = self.shape, []
         block = max(1, min(2048, BLOCK_VALUES // ((shape.context + shape.horizon) * shape.targets)))
         for start in range(0, len(windows), block):
             scaled = self.scaled(panel, windows[start : start + block])
             outputs = network(scaled.inputs).mean(0).cpu().numpy()
-            parts.append(
-                (scaled.centre[..., None] + scaled.scale[..., None] * outputs, scaled.scale, scaled.floor)
-            )
-        forecasts, scales, floors = map(np.concatenate, zip(*parts, strict=True))
-        return forecasts, scales, floors
+            theta = self._theta(scaled.inputs) if self.settings.model.hedge else outputs[..., 0]
+            outputs = scaled.centre[..., None] + scaled.scale[..., None] * outputs
+            parts.append((outputs, scaled.centre + scaled.scale * theta, scaled.scale, scaled.floor))
+        return Forecasts(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _theta(self, inputs: Inputs) -> Array:
+        past = torch.where(inputs.seen > 0, inputs.past, torch.nan).mT.flatten(0, 1).cpu().double().numpy()
+        rows = theta_forecast(past, self.shape.season, self.shape.horizon)
+        return rows.reshape(-1, self.shape.targets, self.shape.horizon).transpose(0, 2, 1)
 
     def _centre_and_scale(self, past: Array, latest: Array) -> tuple[Array, Array]:
         """A window is centred on its last season, and scaled by its own mean deviation."""
@@ -115,8 +134,8 @@ class Forecaster:
             return 0 * ones, ones
         if how == "global":
             return self.statistics["mean"] * ones, self.statistics["deviation"] * ones
-        centre = latest + _observed_mean(past[:, -(self.settings.data.season or 1) :] - latest)
-        return centre, _observed_mean(abs(past - centre))
+        centre = latest + observed_mean(past[:, -(self.settings.data.season or 1) :] - latest)
+        return centre, observed_mean(abs(past - centre))
 
     def _known(self, panel: Panel, windows: Windows) -> Array:
         shape, statistics = self.shape, self.statistics
@@ -125,13 +144,8 @@ class Forecaster:
         known = panel.gather(panel.collection.known, windows, np.arange(-shape.context, shape.horizon))
         known -= statistics["known_mean"]
         if self.settings.model.scale == "window":
-            known -= _observed_mean(known[:, : shape.context])
+            known -= observed_mean(known[:, : shape.context])
         return np.nan_to_num(known / statistics["known_deviation"])
-
-
-def _observed_mean(x: Array) -> Array:
-    seen = ~np.isnan(x)
-    return np.where(seen, x, 0).sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
 
 
 def _or_one(scale: Array) -> Array:

@@ -51,6 +51,17 @@ def describe(panel: Panel, settings: ForecastSettings) -> State:
     }
 
 
+def _extent(panel: Panel) -> str:
+    """How the table was read, so that a misreading shows."""
+    collection, inside = panel.collection, panel.step_of_row < panel.lengths[panel.series_of_row]
+    ends = np.array([collection.starts.min(), (collection.starts + panel.lengths).max() - 1])
+    first, last = pd.Index(collection.calendar.stamps(ends)).astype(str)
+    return (
+        f"The data has {len(collection.ids):,} series, from {first} to {last} in steps of "
+        f"{collection.calendar}, with {np.isnan(panel.values[inside]).mean():.0%} missing."
+    )
+
+
 class ForecastModel:
     def __init__(self, settings: ForecastSettings, state: State) -> None:
         self.settings, self.state = settings, state
@@ -63,8 +74,8 @@ class ForecastModel:
         self.tail = Collection.from_description(state["columns"], **state["tail"])
 
     def forecast(self, panel: Panel, windows: Windows) -> tuple[Array, Array]:
-        outputs = self.forecaster.forecast(self.network, panel, windows)
-        return with_band(*outputs, self.state["validated"]["band"])
+        forecasts, validated = self.forecaster.forecast(self.network, panel, windows), self.state["validated"]
+        return with_band(forecasts, validated["share"], validated["band"])
 
     def backtest(self) -> tuple[Panel, Backtest | None]:
         """The data, and the test on its final steps, unless the model was trained on all of it."""
@@ -127,8 +138,12 @@ class ForecastModel:
             f"{'Test' if backtest else 'With data.holdout 0, these are validation'} scores, of "
             f"{report['forecasts']:,} forecast{'s' * (report['forecasts'] != 1)} with horizon "
             f"{self.settings.data.horizon} and season {self.settings.data.season}.",
+            _extent(panel),
             f"The {low:g} to {high:g} band should have a coverage of {high - low:.2g}.",
         ]
+        if self.settings.model.hedge:
+            share = self.state["validated"]["share"]
+            notes.append(f"The forecast is {share:.0%} the network's, and the rest the Theta method's.")
         if backtest and (early := self._series_tested_early(backtest)):
             notes.append(
                 f"The test of {early:,} series starts before their training ended. Unless these are "
@@ -153,9 +168,12 @@ class ForecastModel:
         collection, horizon = panel.collection, self.settings.data.horizon
         windows = Windows(np.arange(len(collection.ids)), panel.lengths)
         self._require_known_future(panel, windows)
+        season, trained = self.settings.data.season or 1, self.tail.lengths.max()
+        if panel.lengths.max() < min(season, trained):
+            log.warning(f"{collection.name} has under a season of history; give all that you have")
         point, quantiles = self.forecast(panel, windows)
         if still := (np.ptp(quantiles, axis=(1, 3)) == 0).sum():
-            log.warning("%d series show too little change to give the band any width", still)
+            log.warning("the band has no width for %d of the series, which show too little change", still)
         positions = (collection.starts + panel.lengths)[:, None] + np.arange(horizon)
         columns = dict(collection.labels(windows.series.repeat(horizon), positions.ravel()))
         for i, target in enumerate(collection.targets):

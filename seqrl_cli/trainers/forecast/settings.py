@@ -65,7 +65,9 @@ class ForecastNetwork(Section):
     context: Span | None = setting(
         None, "Past steps that a forecast sees. Default: from the horizon and season; 1 for markov."
     )
-    patch: Span | None = setting(None, "Steps that an rnn, gru or lstm reads at a time. Default: a season.")
+    patch: Span | None = setting(
+        None, "Steps that an rnn, gru or lstm reads at a time. Default: a season, if the data has 50."
+    )
     scale: Literal["window", "global", "none"] | None = setting(
         None,
         "Standardise each window by its own context, or all by the training data. Default: "
@@ -73,6 +75,10 @@ class ForecastNetwork(Section):
     )
     members: Annotated[int, Field(ge=1, le=100)] | None = setting(
         None, "Networks to average. Default: 3 with a direct head, and otherwise 1."
+    )
+    hedge: bool | None = setting(
+        None,
+        "Mix in the Theta method's forecast, as far as validation favours it. Default: with a direct head.",
     )
     joint: bool = setting(False, "Let a direct head see all targets at once, rather than each alone.")
     activation: Activation = setting("tanh", "A markov network's units.")

@@ -4,6 +4,8 @@ Each series is cut by time into training, validation and test spans. From `train
 training takes in the validation span too, because the newest data matter most.
 """
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,8 +20,9 @@ from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.forecast.automatic import resolve
 from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
 from seqrl_cli.trainers.forecast.bands import calibrate, with_band
-from seqrl_cli.trainers.forecast.forecaster import Forecaster, training_statistics
+from seqrl_cli.trainers.forecast.forecaster import Forecaster, Forecasts, training_statistics
 from seqrl_cli.trainers.forecast.generators import load_series
+from seqrl_cli.trainers.forecast.hedge import network_share
 from seqrl_cli.trainers.forecast.model import describe
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Sampler, rolling_origins
@@ -47,11 +50,14 @@ class ForecastTrainer:
         ]
         self.naive_errors = panel.naive_errors(season, training_ends)
 
+        def backtest(span: int) -> Backtest:
+            stride = max(1, (span - data.horizon) * len(ends) // MAX_VALIDATION_WINDOWS)
+            windows = rolling_origins(ends, span, data.horizon, stride)
+            return Backtest.of(panel, windows, ends, span, data.horizon, season)
+
+        self.later_half = cache(lambda: backtest(int(ends.max()) // 2))
         # With no validation span, bands come from training errors.
-        span = size or int(ends.max()) // 2
-        stride = max(1, (span - data.horizon) * len(ends) // MAX_VALIDATION_WINDOWS)
-        windows = rolling_origins(ends, span, data.horizon, stride)
-        self.backtest = Backtest.of(panel, windows, ends, span, data.horizon, season)
+        self.backtest = backtest(size) if size else self.later_half()
         self.about = describe(panel, settings) | {"statistics": forecaster.statistics}
         self.learner = Learner(
             forecaster.new_network(), train.optimizer, train.clip, train.weight_decay, train.average
@@ -107,16 +113,32 @@ class ForecastTrainer:
         return Validation({name: scores[name] for name in names}, higher_is_better=False)
 
     def _validated(self) -> State:
-        """The band and the validation scores, as they last stood before the refit."""
+        """The hedge, the band and the validation scores, as they last stood before the refit."""
         if self.validated["step"] != self.step <= self.refit_from:
             backtest = self.backtest
-            outputs, scales, floors = self.forecaster.forecast(
-                self.learner.averaged, self.panel, backtest.windows
-            )
-            band = calibrate(outputs, scales, backtest.truth, self.settings.model.quantiles)
-            report = backtest.report(*with_band(outputs, scales, floors, band))
-            self.validated = {"step": self.step, "band": band, "report": report}
+            forecasts = self.forecaster.forecast(self.learner.averaged, self.panel, backtest.windows)
+            share = self._network_share(forecasts)
+            band = self._band(forecasts, share)
+            report = backtest.report(*with_band(forecasts, share, band))
+            self.validated = {"step": self.step, "share": share, "band": band, "report": report}
         return self.validated
+
+    def _network_share(self, forecasts: Forecasts) -> float:
+        backtest, size = self.backtest, self.settings.validation.size
+        if not (self.settings.model.hedge and size):
+            return 1.0
+        network, theta = (np.nan_to_num(backtest.scaled_errors(forecasts.mixed(s)[..., 0])) for s in (1, 0))
+        # The errors of one forecast are alike, so they count for less than their number.
+        independent = 2 * size * len(np.unique(backtest.windows.series)) / np.sqrt(network.shape[1])
+        observations = self.samplers[0].ends.sum() * network.shape[2]
+        return network_share(network, theta, independent, observations)
+
+    def _band(self, forecasts: Forecasts, share: float) -> State:
+        truth, levels = self.backtest.truth, self.settings.model.quantiles
+        if share < 0.5:  # Theta is not trained, so its errors are honest on a much longer span.
+            forecasts = self.forecaster.forecast(self.learner.averaged, self.panel, self.later_half().windows)
+            return calibrate(forecasts.theta[..., None], forecasts.scales, self.later_half().truth, levels)
+        return calibrate(forecasts.mixed(share), forecasts.scales, truth, levels)
 
     def state(self) -> State:
         model = self.about | {"weights": to_arrays(self.learner.averaged), "validated": self._validated()}

@@ -8,6 +8,7 @@ import seqrl_cli
 from seqrl_cli import InputError
 from seqrl_cli.runner.examples import FOLDER
 from seqrl_cli.trainers.forecast.figures import gradient_norms
+from seqrl_cli.trainers.forecast.hedge import network_share, theta_forecast
 from seqrl_cli.trainers.forecast.networks import Inputs, Shape, make_network
 from seqrl_cli.trainers.forecast.settings import ForecastNetwork
 
@@ -116,7 +117,7 @@ def test_naming_the_promotion_clearly_lowers_the_error(train):
 
 
 def test_too_little_data_gets_the_length_needed(train):
-    with pytest.raises(InputError, match=r"has 20 steps .* needs 37"):
+    with pytest.raises(InputError, match=r"has 20 steps .* needs 31"):
         train(pd.DataFrame({"y": seasonal(20)}), horizon=12)
 
 
@@ -185,3 +186,30 @@ def test_a_target_last_seen_before_the_context_keeps_its_last_value(train):
 def test_values_that_cannot_be_squared_are_refused(train, unit):
     with pytest.raises(InputError, match=r"1e[-+]100"):
         train(pd.DataFrame({"y": seasonal() * unit}), horizon=4)
+
+
+def test_theta_continues_a_season_and_half_the_trend():
+    t, pattern = np.arange(36.0), np.array([3.0, -1, -2])
+    past = np.array([2 * t + pattern[t.astype(int) % 3], np.where(t % 4 == 1, np.nan, 5.0)])
+    expected = [70 + np.arange(1, 5) + pattern[[0, 1, 2, 0]], [5] * 4]
+    np.testing.assert_allclose(theta_forecast(past, 3, 4), expected)
+
+
+def test_the_share_goes_to_the_mixture_whose_errors_cancel():
+    errors = np.random.default_rng(0).normal(size=50)
+    assert network_share(errors, -4 * errors, 1000, 0) == pytest.approx(0.8)
+    assert network_share(errors, 0 * errors, 1000, 10**7) > 0.99
+
+
+def test_a_monthly_random_walk_is_forecast_about_as_well_as_it_can_be(train):
+    walk = 100 + np.random.default_rng(4).normal(size=150).cumsum()
+    frame = pd.DataFrame({"t": pd.date_range("2010", periods=150, freq="MS"), "y": walk})
+    record = train(frame, {"threads": 1}, horizon=3, holdout=24).record
+    assert record.scores["mae"] < 1.3 * record.baselines["naive"]["mae"]
+    assert record.scores["coverage"] > 0.5
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_noisy_line_has_no_season(here, seed):
+    pd.DataFrame({"y": 5 * np.arange(40) + np.random.default_rng(seed).normal(0, 2, 40)}).to_csv("y.csv")
+    assert seqrl_cli.check({"trainer": "forecast", "data": {"path": "y.csv", "horizon": 3}}).data.season == 1
