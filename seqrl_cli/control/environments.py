@@ -32,7 +32,7 @@ def _way_out(name: str) -> str:
         return f"the current version is {max(versions, key=lambda spec: spec.version or 0).id}"
     if (name.startswith("ALE/") or "NoFrameskip" in name) and "ale_py" not in sys.modules:
         return 'Atari needs `pip install "gymnasium[atari,other]"` and --import ale_py'
-    return f"{suggestion(name, gymnasium.registry)} (one of your own needs --import)"
+    return f"one of your own needs --import; or else, {suggestion(name, gymnasium.registry)}"
 
 
 def own_time_limit(settings: EnvSettings) -> int | None:

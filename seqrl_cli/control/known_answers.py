@@ -25,7 +25,7 @@ class Regulator(gymnasium.Env[Array, Array]):
         noise: float = 0.0,
     ) -> None:
         self.A, self.noise = np.atleast_2d(A).astype(float), float(noise)
-        self.B = np.reshape(B, (len(self.A), -1)).astype(float)
+        self.B = np.array(B, float) if np.ndim(B) == 2 else np.reshape(B, (len(self.A), -1)).astype(float)
         states, actions = self.B.shape
         self.Q, self.R = (_cost(given, size) for given, size in ((Q, states), (R, actions)))
         if (
@@ -78,6 +78,8 @@ class ChainWalk(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.Discrete(states, start=1)
         self.action_space = spaces.Discrete(2)
         rewarding = rewarding or (1, states)
+        if not all(1 <= state <= states for state in rewarding):
+            raise ValueError(f"rewarding should list states from 1 to {states}")
         self.P = {  # The same form as the tables of gymnasium's toy-text environments.
             state: {
                 action: [

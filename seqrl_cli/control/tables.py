@@ -1,4 +1,4 @@
-"""Observations from a table, for `predict`."""
+"""Observations from a table, for `predict` or as a log."""
 
 from typing import Any
 
@@ -13,6 +13,10 @@ from seqrl_cli.numerics.arrays import Array, Mask
 def read_observations(source: Any, columns: Columns) -> tuple[Table, Array]:
     names = [f"obs_{i}" for i in range(len(columns))]
     table = read_table(source, names, others="keep")
+    return table, observations_in(table, names, columns)
+
+
+def observations_in(table: Table, names: list[str], columns: Columns) -> Array:
     observations = table.matrix(names)
     outside = (observations % 1 != 0) | (observations < columns.low) | (observations > columns.high)
     for row, i in np.argwhere(np.isnan(observations) | outside & (columns.categories > 0))[:1]:
@@ -20,7 +24,7 @@ def read_observations(source: Any, columns: Columns) -> tuple[Table, Array]:
         raise InputError(
             f"{table.where(row)}: {names[i]} should be {whole if columns.categories[i] else 'a number'}"
         )
-    return table, observations
+    return observations
 
 
 def allowed_actions(table: Table, actions: int) -> Mask:

@@ -142,7 +142,10 @@ def _train(trainer: Trainer, settings: Settings, writer: RunWriter, record: Reco
             log.info("training %s in %s", settings.trainer, path)
             if loop.run(should_stop, caller.report or (lambda progress: None)):
                 _score(writer, record)
-                log.info(f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}")
+                kept = f"; the best model is from step {record.best_step:,}" * (
+                    record.best_step != record.step
+                )
+                log.info(f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}{kept}")
             else:
                 record.status = "interrupted"
                 log.info("saved at step %s; `seqrl resume %s` continues", f"{record.step:,}", path)

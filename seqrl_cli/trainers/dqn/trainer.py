@@ -71,6 +71,8 @@ class DqnTrainer:
             if train.average and self.step % AVERAGE_EVERY == 0:
                 share = min(1, AVERAGE_EVERY / min(train.average, self.step / 10))
                 self.model.load_model(blended(self.model.model_state(), self.network.model_state(), share))
+        if self.step == train.steps < train.warmup:
+            log.warning("nothing was learnt, since train.warmup is over train.steps")
         if not self.network.is_finite():
             raise Diverged(self.step)
 

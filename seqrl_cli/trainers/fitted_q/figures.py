@@ -20,7 +20,9 @@ def value_figures(q: QFunction, episode: Episode, exact: Solution | None) -> dic
         return {"value-and-policy": along_a_line(q, episode, exact)}
     values, actions = q.values(plane.observations), q.best(plane.observations)[0][:, 0]
     figure = value_and_policy(plane, values, actions, episode.choices)
-    if exact:
+    if exact and episode.columns.categories.any():
+        figure.axes[0].set_title(f"at most {abs(values - exact(plane.observations)[0]).max():.2g} from exact")
+    elif exact:
         _overlay(figure, plane, values, exact(plane.observations)[0])
     return {"value-and-policy": figure}
 
@@ -52,4 +54,5 @@ def along_a_line(q: QFunction, episode: Episode, exact: Solution | None) -> Figu
         axes.set(xlabel="obs_0", ylabel=name)
         axes.locator_params(axis="x", integer=bool(count))
         axes.legend()
+    grid[1].locator_params(axis="y", integer=bool(episode.choices))
     return figure

@@ -22,8 +22,13 @@ def bellman_targets(samples: Transitions, next_values: Array, gamma: float) -> A
 
     A max over noisy values drifts upwards, so V is held to what the best reward could add up to.
     """
-    ceiling = max(samples.rewards.max(), 0) / (1 - gamma) if gamma < 1 else np.inf
-    return samples.rewards + gamma * samples.continues * np.minimum(next_values, ceiling)
+    return samples.rewards + gamma * samples.continues * np.minimum(
+        next_values, value_ceiling(samples, gamma)
+    )
+
+
+def value_ceiling(samples: Transitions, gamma: float) -> float:
+    return max(samples.rewards.max(), 0) / (1 - gamma) if gamma < 1 else np.inf
 
 
 def fixed_point(equations: NormalEquations, factor: Factor, following: Array) -> Array:

@@ -44,6 +44,8 @@ class FittedQModel:
 
     def evaluate(self) -> Evaluation:
         settings, test, evaluation = self.settings, self.settings.eval, self.agent.evaluate()
+        if settings.data.path:
+            evaluation.notes.append("The scores come from playing the environment, not from data.path.")
         with self.agent.episode() as episode:
             if exact := self._exact(episode):
                 evaluation.baselines["optimal"] = score(
@@ -57,11 +59,12 @@ class FittedQModel:
         return evaluation
 
     def predict(self, source: Any) -> "DataFrame":
-        from seqrl_cli.control.tables import read_observations
+        from seqrl_cli.control.tables import allowed_actions, read_observations
 
         table, states = read_observations(source, self.columns)
         c = self.q.coefficients(states)
-        actions, values = self.q.actions.best(c)
+        allowed = True if self.choices is None else allowed_actions(table, len(self.choices))
+        actions, values = self.q.actions.best(np.where(allowed, c, -np.inf))
         added = action_columns(actions if self.choices is None else self.choices[actions[:, 0]])
         if self.choices is not None:
             added |= {f"q_{action}": column for action, column in enumerate(c.T)}

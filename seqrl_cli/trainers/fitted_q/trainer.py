@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from seqrl_cli.approximators.bases import Domain, make_basis
-from seqrl_cli.contract import InputError, Metrics, State, Validation, log
+from seqrl_cli.contract import InputError, Metrics, RunFailed, State, Validation, log
 from seqrl_cli.control.environments import make_env, time_limit
 from seqrl_cli.control.episodes import Episode, first_seed
 from seqrl_cli.control.evaluation import play
@@ -13,13 +13,14 @@ from seqrl_cli.control.exploration import Explorer
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets
+from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets, value_ceiling
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions, gather, read_transitions
 from seqrl_cli.trainers.fitted_q.verdict import CONVERGED, DIVERGED, Watch
 
-USUAL_TERMS = 300
+USUAL_TERMS, MAX_TABLE = 300, 500
+EXACT = 1e-4  # A Bellman residual this small beside the values marks the solution itself.
 
 
 class FittedQTrainer:
@@ -35,6 +36,12 @@ class FittedQTrainer:
         self.settings = settings = _resolved(settings, episode)
         self.train: Any = settings.train
         self.logged = read_transitions(settings.data, episode) if settings.data.path else None
+        if self.logged and episode.choices and not self.train.rounds and self.train.method != "lstd":
+            for place in np.setdiff1d(range(len(episode.choices)), self.logged.actions)[:1]:
+                raise InputError(
+                    f"{settings.data.path} never has the action {episode.choices[place]}, so its value "
+                    "cannot be learnt; add rows with it, or set train.rounds to gather some"
+                )
         self.step, self.change = 0, np.nan
         self.verdict: str | None = None
 
@@ -45,6 +52,8 @@ class FittedQTrainer:
             if within == 0 and round_number <= train.rounds:
                 self._begin_round(round_number)
             verdict = self._iterate()
+            if verdict == DIVERGED and not self.step:
+                raise RunFailed("the values are infinite from the first iteration on; lower train.gamma")
             self.step += 1
             if round_number >= train.rounds or verdict == DIVERGED:
                 self.verdict = verdict
@@ -52,24 +61,42 @@ class FittedQTrainer:
             log.warning(f"{self.verdict} at iteration {self.step}; the best policy so far is kept")
         elif self.step == train.steps and not self.verdict:
             log.info(f"not converged at the cap of {train.steps} iterations; the best policy so far is kept")
+            if unplayed := max(train.rounds - (train.steps - 1) // train.round_every, 0):
+                log.warning(f"{unplayed} of train.rounds did not fit; lower train.round_every")
         return self.verdict
 
     def _iterate(self) -> str | None:
         train, q, values = self.train, self.q, self.next_values
-        kept = q.weights.copy()
+        kept, actions, method = q.weights.copy(), self.next_actions, train.method
         with np.errstate(all="ignore"):  # An overflow is reported, as divergence.
-            getattr(self.methods, train.method)(self.next_actions, values)
-            verdict: str | None = DIVERGED
-            if abs(q.weights).max() < 1e30:
-                self.next_actions, self.next_values = q.actions.best(
-                    self.methods.coefficients(at_next_states=True)
-                )
-                self.change = float(abs(self.next_values - values).max())
-                policy = self.next_actions if train.method == "lspi" else None
-                verdict = self.watch.verdict(self.next_values, self.change, train.tolerance, policy)
+            self._improve(method, actions, values)
+            if method == "lspi" and self._is_too_good():
+                # That policy's cost has no bound, so it has no value to solve for. This step needs none.
+                self._improve(method := "fqi", actions, values)
+            self.change = float(abs(self.next_values - values).max())
+            policy = self.next_actions if method == "lspi" else None
+            verdict = self.watch.verdict(self.next_values, self.change, train.tolerance, policy)
         if verdict == DIVERGED:
-            q.weights[:], q.value_weights, self.next_values = kept, None, values
-        return CONVERGED if train.method == "lstd" and verdict != DIVERGED else verdict
+            q.weights[:], q.value_weights, self.next_actions, self.next_values = kept, None, actions, values
+        return CONVERGED if method == "lstd" and verdict != DIVERGED else verdict
+
+    def _improve(self, method: str, actions: Array, values: Array) -> None:
+        getattr(self.methods, method)(actions, values)
+        if abs(self.q.weights).max() < 1e30:
+            self._look_ahead(self.methods.coefficients(at_next_states=True))
+        else:
+            self.next_values = np.full_like(values, np.inf)
+
+    def _look_ahead(self, c: Array) -> None:
+        """Find the best allowed action in each next state, and its value."""
+        if (barred := self.samples.next_barred).any():
+            c = np.where(barred, -np.inf, c)
+        self.next_actions, self.next_values = self.q.actions.best(c)
+
+    def _is_too_good(self) -> bool:
+        """Whether the values pass what the rewards allow, by more than approximation could explain."""
+        excess = self.next_values.max() - value_ceiling(self.samples, self.train.gamma)
+        return bool(excess >= 0.5 * abs(self.next_values).max())
 
     def _begin_round(self, number: int) -> None:
         """New samples may reach further, so the basis is rebuilt. The old Q gives the first targets."""
@@ -77,13 +104,15 @@ class FittedQTrainer:
         fresh = self.logged if self.logged and not number else self._gather(number)
         self.samples = self.samples + fresh if number else fresh
         count = len(self.samples)
-        self.next_actions, self.next_values = (
-            self.q.best(self.samples.next_states) if number else (self.samples.actions, np.zeros(count))
-        )
+        if number:
+            self._look_ahead(self.q.coefficients(self.samples.next_states))
+        else:  # The first policy is that of Q = 0.
+            first = (
+                self.samples.next_barred.argmin(axis=1)[:, None] if self.episode.choices else fresh.actions
+            )
+            self.next_actions, self.next_values = first, np.zeros(count)
         if not (number and self.q.perceptron):  # A perceptron keeps its scales, and so its weights.
             self.q = QFunction(self.settings, frame_for(self.samples, self.episode, train.gamma))
-            if not number and self.episode.choices:  # The first policy is that of Q = 0.
-                self.next_actions = np.zeros((count, 1))
         self.watch = Watch(
             float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4) + self.q.frame["value_scale"]
         )
@@ -107,12 +136,12 @@ class FittedQTrainer:
         )
 
     def metrics(self) -> Metrics:
+        return {"train/bellman_residual": self._residual(), "train/value_change": self.change}
+
+    def _residual(self) -> float:
         q = np.einsum("ij,ij->i", self.methods.coefficients(at_next_states=False), self.methods.psi)
         residuals = q - bellman_targets(self.samples, self.next_values, self.train.gamma)
-        return {
-            "train/bellman_residual": float(np.sqrt(np.mean(residuals**2))),
-            "train/value_change": self.change,
-        }
+        return float(np.sqrt(np.mean(residuals**2)))
 
     def validate(self) -> Validation:
         seed = first_seed(self.settings.seed, "validation")
@@ -120,8 +149,11 @@ class FittedQTrainer:
         mean = float(
             np.mean([sum(played.rewards) for played in play(self.episode, self.q.greedy, seed, count)])
         )
-        # An unconverged policy may be a hair ahead by luck, but its values are not yet right.
-        return Validation({"return_mean": mean}, True, margin=0.02 * abs(mean) * (self.verdict == CONVERGED))
+        # An earlier policy may be ahead by luck, or because returns are not discounted, but its
+        # values are not yet right.
+        is_exact = self._residual() < EXACT * self.next_values.std()
+        margin = np.inf if is_exact else 0.02 * abs(mean) * (self.verdict == CONVERGED)
+        return Validation({"return_mean": mean}, True, margin)
 
     def state(self) -> State:
         if not self.step:
@@ -154,6 +186,8 @@ def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
     model.warn_of_unused_keys()
     steps = train.steps or {"fqi": 400, "lspi": 20, "lstd": 1}[train.method]
     side = max(4 if model.basis_kind == "spline" else 2, min(30, round(USUAL_TERMS ** (1 / inputs))))
+    if inputs == 1 and episode.columns.categories[0] <= MAX_TABLE:  # Like numbers need not be like states.
+        side = max(side, int(episode.columns.categories[0]))
     sizes = [
         min(side, count or side) if model.basis_kind != "spline" else side
         for count in episode.columns.categories.tolist()

@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,9 +96,15 @@ def test_lstd_values_the_stochastic_policy_of_a_log(here):
     np.testing.assert_allclose(learnt.value, values)
     np.testing.assert_allclose(learnt[["q_0", "q_1"]].T, rewards + 0.9 * moves @ values)
 
-    log.assign(action=7).to_csv("log.csv", index=False)
-    with pytest.raises(InputError, match="line 2: the action is not in"):
-        seqrl_cli.check(FOLDER / "chain-lspi.yaml", settings)
+    for change, message in [
+        ({"action": 7}, "line 2: the action is not in"),
+        ({"action": 1}, "never has the action 0"),
+        ({"next_obs_0": 0}, "line 2: next_obs_0 should be a whole number from 1 to 3"),
+        ({"obs_1": 0}, "has obs_1"),
+    ]:
+        log.assign(**change).to_csv("log.csv", index=False)
+        with pytest.raises(InputError, match=message):
+            seqrl_cli.check(FOLDER / "chain-lspi.yaml", settings | {"train.method": "fqi"})
 
 
 @pytest.mark.parametrize(("count", "degree"), [(1, 2), (1, 4), (2, 2)])
@@ -120,7 +127,7 @@ def test_divergence_is_reported_and_the_run_keeps_its_best(tmp_path):
 
 
 def test_targets_worked_by_hand():
-    samples = Transitions(None, None, np.array([1.0, 2, 0]), None, np.array([True, False, True]))
+    samples = Transitions(None, None, np.array([1.0, 2, 0]), None, np.array([True, False, True]), None)
     assert bellman_targets(samples, np.array([3.0, 3, 99]), 0.5).tolist() == [2.5, 2, 2]
 
 
@@ -155,3 +162,65 @@ def test_lspi_solves_the_textbook_system_as_its_policy_changes(env, kind):
         following = 0.9 * samples.continues[:, None] * rows(samples.next_states, actions)
         system = phi.T @ (phi - following) + 0.1 * methods.equations.penalty
         assert q.weights.ravel() == pytest.approx(np.linalg.solve(system, phi.T @ samples.rewards), abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "overrides"),
+    [
+        ([[1, 0.01], [0, 1]], [[0], [0.01]], {"train.gamma": 0.99}),  # Short episodes favour a lazy policy.
+        ([[1.2]], [[1]], {"train.method": "lspi"}),  # The first policy has no finite value.
+    ],
+)
+def test_the_model_that_is_kept_is_the_solution(tmp_path, a, b, overrides):
+    run = seqrl_cli.train(FOLDER / "lqr.yaml", tmp_path, QUICK | overrides | {"env.kwargs": {"A": a, "B": b}})
+    root = run.config.train.gamma**0.5
+    p = solve_discrete_are(root * np.array(a), root * np.array(b), np.eye(len(a)), 1)
+    assert run.predict(np.eye(1, len(a))).value[0] == pytest.approx(-p[0, 0], rel=0.01)
+
+
+class Trap(gymnasium.Env):
+    """Action 1 ends it, for -1. Action 0 earns ½, but then only action 0 is allowed, for -5."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.state = 0
+        return 0, {}
+
+    def step(self, action):
+        if self.state or action:
+            return self.state, -5 if self.state else -1, True, False, {}
+        self.state = 1
+        return 1, 0.5, False, False, {"action_mask": [1, 0]}
+
+
+class Stock(gymnasium.Env):
+    """It starts empty, and grows by thousands."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, np.inf), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.stock = 0
+        return [0], {}
+
+    def step(self, action):
+        self.stock += 1000 * action
+        return [self.stock], -abs(self.stock - 3000), False, False, {}
+
+
+gymnasium.register("Trap-v0", Trap)
+gymnasium.register("Stock-v0", Stock, max_episode_steps=6)
+
+
+@pytest.mark.parametrize("method", ["fqi", "lspi"])
+def test_barred_actions_reach_neither_targets_nor_predictions(here, method):
+    run = seqrl_cli.train({"trainer": "fitted-q", "env.id": "Trap-v0", "train.method": method}, None, QUICK)
+    found = run.predict({"obs_0": [0, 1], "mask_0": [1, 1], "mask_1": [1, 0]})
+    assert found.action.tolist() == [1, 0]
+    assert found.q_0.tolist() == pytest.approx([0.5 - 0.98 * 5, -5], abs=0.01)
+
+
+@pytest.mark.parametrize(("env", "best"), [("Stock-v0", -3000), ("CliffWalking-v1", -13)])
+def test_defaults_solve_large_units_and_numbered_states(here, env, best):
+    run = seqrl_cli.train({"trainer": "fitted-q", "env.id": env}, None, QUICK)
+    assert run.record.scores["return_mean"] == best
