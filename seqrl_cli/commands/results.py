@@ -56,6 +56,9 @@ def predict(
     quiet: Quiet = False,
 ) -> None:
     """Apply a run's model to new input."""
+    from pandas import DataFrame
+
+    from seqrl_cli.contract import InputError
     from seqrl_cli.data.writing import write_table
 
     if source and re.match(r"[\w.]+=", source) and not Path(source).exists():
@@ -63,7 +66,11 @@ def predict(
         source = None
     with command(quiet) as stdout:
         given = sys.stdin.buffer if source == "-" else source and Path(source)
+        if out and isinstance(given, Path) and out.resolve() == given.resolve():
+            raise InputError(f"--out {out} is the input; choose another name")
         result = seqrl_cli.load(run, imports=imports or ()).predict(given, overrides or (), checkpoint)
+        if isinstance(result, list) and out and out.suffix.lower() in (".parquet", ".xlsx"):
+            result = DataFrame({"output": result})
         if not isinstance(result, list):
             write_table(result, out or stdout.buffer)
         else:

@@ -55,6 +55,12 @@ def split(pairs: list[Pair], data: PairData) -> Corpus:
     return Corpus(**sets | given)
 
 
+def source_hashes(sources: Iterable[str]) -> Indices:
+    """A number for each source, by which to know it again in a test."""
+    digests = (hashlib.blake2b(_key(source).encode(), digest_size=8).digest() for source in sources)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
 def _key(source: str) -> str:
     return " ".join(source.split())
 

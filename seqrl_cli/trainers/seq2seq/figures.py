@@ -28,6 +28,7 @@ def accuracy_by_length(translator: Translator, pairs: list[Pair]) -> Figure:
     axes.plot(middles, [100 * s["exact_match"] for s in scores], ".-", color=BLUE, label="exact match")
     axes.plot(middles, [s["chrf"] for s in scores], ".--", color=RED, label="chrF")
     axes.set(xlabel="source length, in tokens", ylabel="score on test pairs", ylim=(0, 103))
+    axes.locator_params(axis="x", integer=True)
     axes.yaxis.set_major_formatter(PercentFormatter())
     axes.legend()
     return figure

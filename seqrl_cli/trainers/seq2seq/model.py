@@ -10,7 +10,7 @@ from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.data.text import Pair, read_lines, read_pairs
 from seqrl_cli.neural.devices import pick_device
 from seqrl_cli.neural.weights import build, load_arrays, require_room
-from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, fingerprint, split
+from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, fingerprint, source_hashes, split
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder
 from seqrl_cli.trainers.seq2seq.recurrent import RecurrentEncoderDecoder
 from seqrl_cli.trainers.seq2seq.scores import Scorer
@@ -81,6 +81,8 @@ class Translator:
         translations = self.texts(sentences)
         scores, copying = scorer(translations), scorer(sources)
         notes = [f"{len(sources):,} test pairs, beam {self.settings.eval.beam}.", *scorer.signatures()]
+        if known := np.isin(source_hashes(sources), self.state["source_hashes"]).sum():
+            notes.append(f"{known:,} of their sources were trained on, so the scores are optimistic.")
         if huge := (sentences.lengths > MAX_TOKENS + 1).sum():
             notes.append(f"{huge} sources have over {MAX_TOKENS:,} tokens, and count as wrong.")
         for i in range(0, len(sources), -(-len(sources) // 3)):

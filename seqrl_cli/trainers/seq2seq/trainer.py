@@ -16,7 +16,7 @@ from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.seq2seq import tokens
-from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, batches, fingerprint, split
+from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, batches, fingerprint, source_hashes, split
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.model import Translator
 from seqrl_cli.trainers.seq2seq.scores import Scorer
@@ -35,6 +35,7 @@ class Seq2seqTrainer:
             "source": tokens.learn(str(data.source_tokens), sources, data.vocabulary),
             "target": tokens.learn(str(data.target_tokens), targets, data.vocabulary),
             "fingerprint": fingerprint(pairs),
+            "source_hashes": np.unique(source_hashes(sources)),
             "split": {"holdout": data.holdout, "seed": data.seed},
         }
         self.translator = translator = Translator(settings, self.about)

@@ -50,9 +50,10 @@ model:
   head: direct
   hidden: [4]
   context: 32
-  patch: 4
+  patch: 3
   scale: window
   members: 1
+  hedge: true
   joint: false
   activation: tanh
   residual: true

@@ -85,3 +85,19 @@ def test_equal_sources_stay_on_one_side(task):
 def test_numbers_in_words():
     assert in_words(90_317) == "ninety thousand three hundred seventeen"
     assert [in_words(n) for n in (0, 42, 100_000)] == ["zero", "forty two", "one hundred thousand"]
+
+
+def test_test_sources_that_were_trained_on_are_counted(run, here):
+    data = run.config.data
+    (source, target), _ = split(generate(data), data).train[:2]
+    (here / "test.tsv").write_text(f"{source}\t{target}\nnew words\twords new\n")
+    assert "1 of their sources were trained on" in " ".join(run.evaluate({"data.test": "test.tsv"}).notes)
+    assert "trained on" not in " ".join(run.record.notes)
+
+
+def test_predict_writes_a_real_table_and_never_over_its_input(run, seqrl, here):
+    (here / "in.txt").write_text("a b\n")
+    text = seqrl("predict", run.path, "in.txt").stdout
+    seqrl("predict", run.path, "in.txt", "--out", "out.parquet")
+    assert pd.read_parquet("out.parquet").output.tolist() == text.splitlines()
+    assert "is the input" in seqrl("predict", run.path, "in.txt", "--out", "./in.txt", status=2).stderr
