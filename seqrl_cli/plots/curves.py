@@ -109,7 +109,7 @@ def _draw_baselines(axes: Axes, group: Curves, title: str) -> None:
     baselines = {name: scores.get(title) for name, scores in group.baselines.items()}
     for dash, (name, value) in zip(DASHES, baselines.items(), strict=False):
         if value is not None:
-            axes.axhline(value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}, on the test")
+            axes.axhline(value, color=GREY, linestyle=dash, linewidth=1, label=f" {name}, final score")
 
 
 def _draw(axes: Axes, runs: list[Line], label: str, index: int) -> None:

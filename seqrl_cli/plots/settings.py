@@ -1,5 +1,6 @@
 """Score against one swept setting."""
 
+import itertools
 import json
 from typing import Any
 
@@ -7,29 +8,34 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.plots.style import BLUE, GREY, log_scale, panels, styled
+from seqrl_cli.plots.style import COLOURS, log_scale, panels, styled
+
+Points = list[tuple[Any, Array]]
+"""Each group's value of the setting, and the scores of its seeds."""
 
 
 @styled
-def score_against(key: str, score: str, groups: list[tuple[Any, Array]]) -> Figure:
-    """`groups` has each group's value of the setting, and the scores of its seeds."""
-    is_number = all(type(value) in (int, float) for value, _ in groups)
-    by_value: dict[Any, list[float]] = {}
-    for value, scores in sorted(groups, key=lambda group: group[0]) if is_number else groups:
-        place = value if is_number or isinstance(value, str) else json.dumps(value)
-        by_value.setdefault(place, []).extend(scores)
-    by_value = {place: scores for place, scores in by_value.items() if scores}
-    places = [p for p, scores in by_value.items() for _ in scores]
-    every = np.concatenate([[], *by_value.values()])
+def score_against(key: str, score: str, tasks: dict[str, Points], unscored: int) -> Figure:
+    """Each task, by its label, gets a line of its own."""
+    values = [value for points in tasks.values() for value, _ in points]
+    is_number = all(type(value) in (int, float) for value in values)
     figure, (axes,) = panels()
-    axes.plot(places, every, "o", color=GREY, alpha=0.45, markersize=4, label="each run")
-    means = [np.mean(scores) for scores in by_value.values()]
-    axes.plot(list(by_value), means, "D-" if is_number else "D", color=BLUE, label="mean")
-    axes.set(xlabel=key, ylabel=f"test {score}")
-    if is_number and places and 0 < 10 * min(places) <= max(places):
+    for colour, (label, points) in zip(itertools.cycle(COLOURS), tasks.items()):
+        by_value: dict[Any, list[float]] = {}
+        for value, scores in sorted(points, key=lambda point: point[0]) if is_number else points:
+            place = value if is_number or isinstance(value, str) else json.dumps(value)
+            by_value.setdefault(place, []).extend(scores)
+        places = [place for place, scores in by_value.items() for _ in scores]
+        axes.plot(places, np.concatenate([*by_value.values()]), "o", color=colour, alpha=0.35, markersize=4)
+        means = np.array([np.mean(scores) if scores else np.nan for scores in by_value.values()])
+        axes.plot(list(by_value), means, "D-" if is_number else "D", color=colour, label=f" {label}")
+    left_out = f"; {unscored:,} with no score are left out" * bool(unscored)
+    axes.set(xlabel=key, ylabel=f"test {score}", title=f"each run, and their mean{left_out}")
+    if is_number and 0 < 10 * min(values) <= max(values):
         log_scale(axes, "x")
-    if every.size and 0 < 30 * every.min() < every.max():
+    if 0 < 30 * axes.dataLim.y0 < axes.dataLim.y1:
         log_scale(axes)
     axes.margins(x=0.05 if is_number else 0.3)
-    axes.legend()
+    if 1 < len(tasks) <= len(COLOURS):
+        axes.legend()
     return figure

@@ -27,13 +27,16 @@ class Group:
     runs: dict[RunDirectory, Record]
 
     @property
+    def first(self) -> Record:
+        return next(iter(self.runs.values()))
+
+    @property
     def label(self) -> str:
         shown = (
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in self.settings.items()
         )
-        first = next(iter(self.runs.values()))
-        return " ".join(shown) or str(first.settings.get("name") or first.trainer)
+        return " ".join(shown) or str(self.first.settings.get("name") or self.first.trainer)
 
     @property
     def finished(self) -> list[Record]:
@@ -66,6 +69,12 @@ def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
     ]
 
 
+def world_of(record: Record) -> str:
+    """The environment or the data. Scores from different ones are never pooled."""
+    env = [record.settings.get(key) for key in ("env.id", "env.kwargs", "env.wrappers")]
+    return json.dumps([env, record.data_hashes], sort_keys=True)
+
+
 def _identity(record: Record) -> dict[str, Any]:
     """Data and imported code count by their content, so other data is never pooled."""
     imported = {f"import.{module}": digest[:8] for module, digest in record.import_hashes.items()}
@@ -78,14 +87,16 @@ def _identity(record: Record) -> dict[str, Any]:
 
 def _telling_keys(records: list[Record]) -> list[str]:
     """Keys with several values, less those that seqrl worked out from the others."""
-    values: dict[str, set[str]] = {}
+    values: dict[tuple[str, str], set[str]] = {}
     chosen: set[str] = set()
     for record in records:
         identity = _identity(record)
         chosen |= identity.keys() - set(record.automatic)
         for key, value in identity.items():
-            values.setdefault(key, set()).add(json.dumps(value, sort_keys=True))
-    differing = [key for key in values if len(values[key]) > 1]
+            # Two trainers' methods differ throughout, and their names say so.
+            scope = record.trainer if key.startswith(("model.", "train.", "validation.")) else ""
+            values.setdefault((key, scope), set()).add(json.dumps(value, sort_keys=True))
+    differing = list(dict.fromkeys(key for (key, _), found in values.items() if len(found) > 1))
     return [key for key in differing if key in chosen] or differing
 
 

@@ -11,7 +11,7 @@ from seqrl_cli.plots.settings import score_against
 from seqrl_cli.plots.style import save
 from seqrl_cli.runner.run import Run
 from seqrl_cli.store.directory import RunDirectory, safe_name
-from seqrl_cli.sweeps.groups import Group, group_runs, runs_in
+from seqrl_cli.sweeps.groups import Group, group_runs, runs_in, world_of
 from seqrl_cli.sweeps.statistics import compare, main_scores
 
 MAX_CURVES = 14
@@ -54,7 +54,7 @@ def curves_of(groups: list[Group]) -> list[Curves]:
     if len(groups) > MAX_CURVES:
         log.warning(f"drawing the curves of the first {MAX_CURVES} of {len(groups):,} groups")
     return [
-        Curves(group.label, [_rows(run) for run in group.runs], next(iter(group.runs.values())).baselines)
+        Curves(group.label, [_rows(run) for run in group.runs], group.first.baselines)
         for group in groups[:MAX_CURVES]
     ]
 
@@ -69,8 +69,7 @@ def _rows(run: RunDirectory) -> list[Metrics]:
 
 def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
     """What the report says of each group."""
-    firsts = [next(iter(group.runs.values())) for group in groups]
-    return [row | {"first": first} for row, first in zip(compare(groups), firsts, strict=True)]
+    return [row | {"first": group.first} for row, group in zip(compare(groups), groups, strict=True)]
 
 
 def _figures(groups: list[Group]) -> dict[str, Figure]:
@@ -84,12 +83,32 @@ def _figures(groups: list[Group]) -> dict[str, Figure]:
             if not figures:
                 raise
             log.warning("drew the learning curves only: %s", error)
-    elif scored := [group for group in groups if group.finished]:
-        name = next(iter(scored[0].finished[0].scores))
-        scored = [group for group in scored if next(iter(group.finished[0].scores)) == name]
-        for key in list(scored[0].settings)[:10] or ["group"]:
-            points = [(group.settings.get(key, group.label), main_scores(group)) for group in scored]
-            figures[f"score-by-{key}"] = score_against(key, name, points)
+    else:
+        figures |= scores_by_setting(groups)
     if not figures:
         raise InputError("there is nothing to draw yet")
     return figures
+
+
+def scores_by_setting(groups: list[Group]) -> dict[str, Figure]:
+    if not (names := [next(iter(group.finished[0].scores)) for group in groups if group.finished]):
+        return {}
+    groups = [group for group in groups if not group.finished or names[0] in group.finished[0].scores]
+    worlds: dict[str, list[Group]] = {}
+    for group in groups:
+        worlds.setdefault(world_of(group.first), []).append(group)
+    lines = {_shared_label(members) * (len(worlds) > 1): members for members in worlds.values()}
+    figures = {}
+    for key in list(groups[0].settings)[:10] or ["group"]:
+        points = {
+            label: [(group.settings.get(key, group.label), main_scores(group)) for group in members]
+            for label, members in lines.items()
+        }
+        unscored = sum(len(group.runs) - len(main_scores(group)) for group in groups)
+        figures[f"score-by-{key}"] = score_against(key, names[0], points, unscored)
+    return figures
+
+
+def _shared_label(groups: list[Group]) -> str:
+    shared = {k: v for k, v in groups[0].settings.items() if all(g.settings.get(k) == v for g in groups)}
+    return Group(shared, groups[0].runs).label

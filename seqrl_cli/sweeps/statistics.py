@@ -9,7 +9,7 @@ import numpy as np
 
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.store.directory import Record
-from seqrl_cli.sweeps.groups import Group
+from seqrl_cli.sweeps.groups import Group, world_of
 
 RESAMPLES = 10_000
 
@@ -55,7 +55,8 @@ def compare(groups: list[Group]) -> list[dict[str, Any]]:
         for scores, row, _ in rivals:
             row["p_beats_best_other"] = chance_of_beating(scores, leaders[leaders[0][1] is row][0])
         # Choosing by the test score would make the winner's test score too good.
-        if validated := [rival for rival in rivals if not math.isnan(rival[1]["validation"])]:
+        validated = [rival for rival in rivals if not math.isnan(rival[1]["validation"])]
+        if len({next(iter(record.validation)) for _, _, record in validated}) == 1:
             sign = 1 if validated[0][2].validation_higher_is_better else -1
             max(validated, key=lambda rival: sign * rival[1]["validation"])[1]["best_on_validation"] = True
     return rows
@@ -95,8 +96,7 @@ def _task(record: Record) -> str:
     """The first baseline needs no training, so it has the same score on the same test."""
     name = next(iter(record.scores))
     baseline = next(iter(record.baselines.values()), {}).get(name)
-    world = [record.settings.get(key) for key in ("env.id", "env.kwargs", "env.wrappers")]
-    return json.dumps([name, f"{baseline or 0:.9g}", world, record.data_hashes], sort_keys=True)
+    return json.dumps([name, f"{baseline or 0:.9g}", world_of(record)])
 
 
 def _defined(values: list[float | None]) -> Array:

@@ -180,3 +180,21 @@ def test_a_trial_on_a_killed_dask_worker_resumes_elsewhere(here):
         assert sweep.wait(120) == 0
     assert "continuing from step" in (path / "log.txt").read_text()
     assert outcome(seqrl_cli.load(path)) == outcome(seqrl_cli.train(path / "config.yaml", "alone"))
+
+
+def test_scores_of_different_tasks_get_lines_of_their_own(here):
+    from seqrl_cli.sweeps.groups import group_runs, runs_in
+    from seqrl_cli.sweeps.pictures import scores_by_setting
+
+    scores = [
+        [
+            seqrl_cli.train("tiny.yaml", None, {"env.id": env, "train.gamma": gamma}).record.scores[
+                "return_mean"
+            ]
+            for gamma in (0.5, 0.9)
+        ]
+        for env in ("CartPole-v1", "MountainCar-v0")
+    ]
+    (axes,) = scores_by_setting(group_runs(runs_in([Path("runs")])))["score-by-train.gamma"].axes
+    lines = {line.get_label(): list(line.get_ydata()) for line in axes.lines[1::2]}
+    assert lines == {" env.id=CartPole-v1": scores[0], " env.id=MountainCar-v0": scores[1]}
