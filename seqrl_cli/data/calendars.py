@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from seqrl_cli.data.dates import DAY, HOUR, MOMENT
+from seqrl_cli.data.dates import DAY, HOUR
+from seqrl_cli.data.days import MOMENT
 
 EPOCH = np.datetime64("1970-01-01")
 SPANS = {"week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": HOUR // 60, "second": 1_000_000}

@@ -12,6 +12,7 @@ from seqrl_cli.data import dates
 from seqrl_cli.data.calendars import Calendar, infer_calendar
 from seqrl_cli.data.cells import Cells
 from seqrl_cli.data.date_codes import spelt_out, year_with_part
+from seqrl_cli.data.days import Complaint
 from seqrl_cli.data.numbers import parse_numbers
 from seqrl_cli.data.settings import SeriesSettings
 from seqrl_cli.data.tables import Table
@@ -85,11 +86,7 @@ def _rank(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _read_times(
-    table: Table,
-    names: list[str],
-    complain: dates.Complaint,
-    settings: SeriesSettings,
-    like: dict[str, Any] | None,
+    table: Table, names: list[str], complain: Complaint, settings: SeriesSettings, like: dict[str, Any] | None
 ) -> tuple[np.ndarray, int | None, str | None]:
     """Each row's time, the latest UTC offset, and whether the day or the month came first."""
     column = table.frame[names[0]]
@@ -154,7 +151,7 @@ def _as_trained(own: Calendar, trained: Calendar, times: np.ndarray, gaps: int, 
     )
 
 
-def _check_gaps(timeline: Timeline, follows: np.ndarray, complain: dates.Complaint) -> None:
+def _check_gaps(timeline: Timeline, follows: np.ndarray, complain: Complaint) -> None:
     """Refuse a grid that would be nearly all gaps, before any memory is spent on it."""
     gaps = np.where(follows, np.diff(timeline.positions), 0)
     if not follows.any():

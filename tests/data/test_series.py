@@ -261,3 +261,28 @@ def test_a_workbook_with_date_and_time_cells():
             sheet.write_datetime(row, 2, stamp.time(), clock)
     stream.seek(0)
     assert following(read(stream, target="y", time=["d", "c"], id="s")) == "7,2024-02-29,02:00:00"
+
+
+@settings(quick, max_examples=150)
+@given(
+    st.sampled_from(["%y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%y%m%d", "%d%m%Y", "%m%d%Y", "%d.%m.%Y"]),
+    st.sampled_from(["D", "B", "W", "MS", "ME"]),
+    st.booleans(),
+    st.integers(0, 2**32),
+)
+def test_a_spelling_of_dates_is_read_rightly_or_asked_about(spelling, frequency, shuffled, seed):
+    random = np.random.default_rng(seed)
+    start = pd.Timestamp("1960-01-01") + pd.Timedelta(days=random.integers(24_000))
+    stamps = pd.date_range(start, periods=random.integers(40, 200), freq=frequency)
+    frame = pd.DataFrame({"t": stamps.strftime(spelling), "y": 1.0})
+    try:
+        data = read(frame.sample(frac=1, random_state=random) if shuffled else frame, target="y", time="t")
+    except InputError as error:
+        assert "may have the" in str(error)
+    else:
+        assert_array_equal(data.calendar.stamps(data.starts + np.arange(data.lengths[0])), stamps)
+
+
+def test_a_mistyped_day_does_not_turn_the_days_into_years():
+    with pytest.raises(InputError, match=r"line 5.*not a date"):
+        timed("30/01/24|31/01/24|01/02/24|31/02/24|03/02/24")
