@@ -19,9 +19,15 @@ def value_figures(q: QFunction, episode: Episode, exact: Solution | None) -> dic
     if plane is None:
         return {"value-and-policy": along_a_line(q, episode, exact)}
     values, actions = q.values(plane.observations), q.best(plane.observations)[0][:, 0]
+    if is_grid := episode.columns.categories.all():  # A cell that ends an episode has no value to learn.
+        sampled = {tuple(state) for state in states}
+        values, actions = np.where(
+            [tuple(cell) in sampled for cell in plane.observations], [values, actions], np.nan
+        )
     figure = value_and_policy(plane, values, actions, episode.choices)
-    if exact and episode.columns.categories.any():
-        figure.axes[0].set_title(f"at most {abs(values - exact(plane.observations)[0]).max():.2g} from exact")
+    if exact and is_grid:
+        error = np.nanmax(abs(values - exact(plane.observations)[0]))
+        figure.axes[0].set_title(f"at most {error:.2g} from the exact value")
     elif exact:
         _overlay(figure, plane, values, exact(plane.observations)[0])
     return {"value-and-policy": figure}
