@@ -1,7 +1,7 @@
 # The classroom example: a 1-256-1 Markov net on 100 noisy points of one period of a sine.
-# Scored properly, it loses to repeating the last value on most draws of the noise (data.seed): one
-# noisy point does not tell the network whether the curve is rising or falling. sine-context.yaml
-# shows what it takes to win.
+# Scored properly, it is no better than repeating the last value, and loses on half the draws of the
+# noise (data.seed): one noisy point does not tell the network whether the curve is rising or falling.
+# sine-context.yaml shows what it takes to win.
 trainer: forecast
 data:
   generator: sine
