@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from harness import CONFIGS, HERE, TORCH, peer_python, timed, train
 
-# Horizon and season. The defaults were tuned on the first three, with their test spans removed.
+# Horizon and season. The defaults were tuned on these, with their test spans removed.
 SETS = {
     "m3-monthly": (18, 12),
     "tourism-monthly": (24, 12),
