@@ -3,6 +3,7 @@ trainer: dqn
 env:
   id: Acrobot-v1
 model:
+  activation: tanh
   standardise: false  # The first small swings matter, and scaling by the later speeds hides them.
 train:
   steps: 180_000
