@@ -43,6 +43,7 @@ def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architect
 def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int = 0) -> State:
     """The sizes tried, with each one's training and leave-one-out errors by output."""
     sizes, train, left_out = [], [], []
+    affordable = min(MOST_TRIED_IN_VAIN, len(samples) / 3, np.sqrt(WORK / len(samples)))
     for candidate in candidate_sizes(model, samples):
         fit = fit_linear(candidate, samples, seed, raw=False)
         sizes.append(getattr(candidate, model.size_key))
@@ -51,7 +52,6 @@ def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int
         search = {"sizes": sizes, "train_mse": np.array(train), "left_out_mse": np.array(left_out)}
         stale = len(sizes) - 1 - simplest_good(search, samples)
         is_vain = overall(np.array(left_out).T).min() > 0.5 * overall(left_out[0])
-        affordable = min(MOST_TRIED_IN_VAIN, len(samples) / 3, np.sqrt(WORK / len(samples)))
         if stale >= PATIENCE and fit.basis.size >= max(at_least, ALWAYS_TRIED, is_vain * affordable):
             break
     return search

@@ -98,13 +98,13 @@ def scores_by_setting(groups: list[Group]) -> dict[str, Figure]:
     for group in groups:
         worlds.setdefault(world_of(group.first), []).append(group)
     lines = {_shared_label(members) * (len(worlds) > 1): members for members in worlds.values()}
+    unscored = sum(len(group.runs) - len(main_scores(group)) for group in groups)
     figures = {}
     for key in list(groups[0].settings)[:10] or ["group"]:
         points = {
             label: [(group.settings.get(key, group.label), main_scores(group)) for group in members]
             for label, members in lines.items()
         }
-        unscored = sum(len(group.runs) - len(main_scores(group)) for group in groups)
         figures[f"score-by-{key}"] = score_against(key, names[0], points, unscored)
     return figures
 

@@ -24,13 +24,14 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         for name, degree in BASELINE_DEGREES.items()
     }
     remembered = row_hashes(rows[:: math.ceil(len(rows) / REMEMBERED_ROWS)])
+    distinct = np.unique(remembered)
     return {
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
         "fingerprint": dataset.fingerprint,
         "weights_fingerprint": dataset.weights_fingerprint,
-        "row_hashes": np.unique(remembered),
-        "repeated_share": 1 - len(np.unique(remembered)) / len(remembered),
+        "row_hashes": distinct,
+        "repeated_share": 1 - len(distinct) / len(remembered),
         "decimal": dataset.decimal,
         "varies": np.ptp(rows.y, axis=0) > 0,
         "function": data.function,

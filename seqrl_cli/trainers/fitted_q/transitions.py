@@ -90,8 +90,6 @@ def read_transitions(data: LoggedData, episode: Episode) -> Transitions:
         for row in np.flatnonzero(actions < 0)[:1]:
             raise InputError(f"{table.where(row)}: the action is not in {episode.env.action_space}")
     states, next_states = (observations_in(table, each, episode.columns) for each in (before, after))
-    rewards, barred = (
-        table.matrix(["reward"])[:, 0],
-        np.zeros((len(states), len(episode.choices or ())), bool),
-    )
+    rewards = table.matrix(["reward"])[:, 0]
+    barred = np.zeros((len(states), len(episode.choices or ())), bool)
     return Transitions(states, actions, rewards, next_states, ~ended.to_numpy(bool), barred)
