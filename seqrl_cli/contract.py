@@ -75,6 +75,8 @@ class Evaluation:
     """What a reader must know about these scores."""
     artefacts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Tables to keep in the run, by file name, such as coefficients.csv; each is columns by name."""
+    warnings: list[str] = field(default_factory=list)
+    """Reasons not to trust these scores. The runner adds what was logged as a warning."""
 
 
 class Trainer(Protocol):

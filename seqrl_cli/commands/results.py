@@ -10,14 +10,8 @@ from typer import Argument, Option
 
 import seqrl_cli
 from seqrl_cli.commands.options import Checkpoint, Imports, Json, Overrides, Quiet, RunPath
-from seqrl_cli.commands.terminal import (
-    command,
-    print_json,
-    print_scores,
-    print_table,
-    printable,
-    scores_document,
-)
+from seqrl_cli.commands.scores import print_scores, scores_document
+from seqrl_cli.commands.terminal import command, print_json, print_table, printable
 from seqrl_cli.numerics.formatting import number
 
 

@@ -5,14 +5,13 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import IO, Any, TextIO
 
 import typer
 
 from seqrl_cli.contract import SeqrlError, log
-from seqrl_cli.numerics.formatting import number
 
 
 def printable(text: object) -> str:
@@ -78,27 +77,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[s
         print("  ".join(cells).rstrip(), file=file)
 
 
-def print_scores(result: Any, file: IO[str]) -> None:
-    """The scores of an Evaluation or a Record, above its baselines and notes."""
-    rows: Mapping[str, Mapping[str, float]] = {"model": result.scores, **result.baselines}
-    cells = [[name, *(number(scores.get(key)) for key in result.scores)] for name, scores in rows.items()]
-    print_table(["", *result.scores], cells, file)
-    for note in result.notes:
-        print(printable(note), file=file)
-
-
 def print_json(document: Any, file: IO[str]) -> None:
     from seqrl_cli.store.files import strict_json
 
     print(strict_json(document, indent=2), file=file)
-
-
-def scores_document(run: Any, checkpoint: str, result: Any) -> dict[str, Any]:
-    return {
-        "run": str(run.path),
-        "trainer": run.record.trainer,
-        "checkpoint": checkpoint,
-        "scores": result.scores,
-        "baselines": result.baselines,
-        "notes": result.notes,
-    }

@@ -11,7 +11,8 @@ from typer import Option
 import seqrl_cli
 from seqrl_cli.commands.options import Config, Imports, Json, Overrides, Quiet, RunPath
 from seqrl_cli.commands.progress import latest_scores, progress_display
-from seqrl_cli.commands.terminal import command, print_json, print_scores, scores_document
+from seqrl_cli.commands.scores import print_scores, scores_document
+from seqrl_cli.commands.terminal import command, print_json
 
 
 def train(

@@ -42,6 +42,8 @@ class Record(BaseModel):
     scores: dict[str, float | None] = {}
     baselines: dict[str, dict[str, float | None]] = {}
     notes: list[str] = []
+    warnings: list[str] = []
+    """What a reader must know before trusting the scores."""
     trial: int | None = None
     """Its number in a sweep."""
     settings: dict[str, Any] = {}
