@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -50,26 +50,24 @@ def predict(
     quiet: Quiet = False,
 ) -> None:
     """Apply a run's model to new input."""
-    from pandas import DataFrame
-
-    from seqrl_cli.contract import InputError
-    from seqrl_cli.data.writing import write_table
+    from seqrl_cli.runner.outputs import encode_predictions, refuse_input, refuse_sources_of, write_output
 
     if source and re.match(r"[\w.]+=", source) and not Path(source).exists():
         overrides = [source, *(overrides or ())]
         source = None
     with command(quiet) as stdout:
-        given = sys.stdin.buffer if source == "-" else source and Path(source)
-        if out and isinstance(given, Path) and out.resolve() == given.resolve():
-            raise InputError(f"--out {out} is the input; choose another name")
-        result = seqrl_cli.load(run, imports=imports or ()).predict(given, overrides or (), checkpoint)
-        if isinstance(result, list) and out and out.suffix.lower() in (".parquet", ".xlsx"):
-            result = DataFrame({"output": result})
-        if not isinstance(result, list):
-            write_table(result, out or stdout.buffer)
+        path = Path(source) if source else None
+        given = sys.stdin.buffer if source == "-" else path
+        loaded = seqrl_cli.load(run, imports=imports or ())
+        if out:
+            refuse_input(out, given)
+            refuse_sources_of(loaded, out, overrides or ())
+        result = loaded.predict(given, overrides or (), checkpoint)
+        blocks = encode_predictions(result, out)
+        if out:
+            write_output(out, blocks)
         else:
-            text = "".join(f"{line}\n" for line in result).encode()
-            out.write_bytes(text) if out else stdout.buffer.write(text)
+            stdout.buffer.writelines(blocks)
 
 
 def plot(
@@ -99,7 +97,7 @@ def ls(
     folder: Annotated[Path | None, Argument(help="Where to look. Default: ./runs.")] = None,
     json: Json = False,
 ) -> None:
-    """List runs, with their status and main score."""
+    """List runs, with their status, main score and number of warnings."""
     from seqrl_cli.store.listing import list_runs
 
     with command() as out:
@@ -107,8 +105,14 @@ def ls(
         if json:
             print_json(runs, out)
             return
-        rows = []
-        for run in runs:
-            main = [f"{name} {number(value)}" for name, value in run["scores"].items()][:1]
-            rows.append([run["run"], run["trainer"], run["status"], run["step"], "".join(main)])
-        print_table(["run", "trainer", "status", "step", "score"], rows, out)
+        header = ["run", "trainer", "status", "step", "score"]
+        if any(run["warnings"] for run in runs):
+            header.append("warnings")
+        print_table(header, [_listed(run)[: len(header)] for run in runs], out)
+
+
+def _listed(run: dict[str, Any]) -> list[object]:
+    scores = [f"{name} {number(value)}" for name, value in run["scores"].items()]
+    main_score = scores[0] if scores else ""
+    mark = f"! {len(run['warnings'])}" if run["warnings"] else ""
+    return [run["run"], run["trainer"], run["status"], run["step"], main_score, mark]

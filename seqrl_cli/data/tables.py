@@ -53,9 +53,19 @@ class Table:
             raise InputError(f"{self.name}: all of {name} is below 1e-100; use smaller units")
 
     def beside(self, columns: dict[str, Any]) -> pd.DataFrame:
-        """The table with these columns added, in place of any that have their names."""
-        kept = self.frame.drop(columns=list(columns), errors="ignore")
-        return pd.concat([kept, pd.DataFrame(columns, kept.index, copy=False)], axis=1)
+        """The table with these columns added. One of its own with such a name becomes NAME_input."""
+        taken = {*self.frame.columns, *columns}
+        renamed = {}
+        for name in self.frame.columns.intersection(list(columns)):
+            new_name = name
+            while new_name in taken:
+                new_name += "_input"
+            taken.add(new_name)
+            renamed[name] = new_name
+            log.info(f"{self.name}: its column {name} is kept as {new_name}")
+        kept = self.frame.rename(columns=renamed)
+        added = pd.DataFrame(columns, kept.index, copy=False)
+        return pd.concat([kept, added], axis=1)
 
     def complete(self, names: Sequence[str]) -> "Table":
         """Only the rows that have a value in each of these columns."""

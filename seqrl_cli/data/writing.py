@@ -14,29 +14,24 @@ import pyarrow.compute as pc
 from seqrl_cli.contract import InputError
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+ENDINGS = (*SEPARATORS, ".parquet", ".xlsx")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 FORMULA = r"^\s*[-=+@]"
 NUMBER = r"^\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*$"
 
 
-def write_table(frame: pd.DataFrame, target: Path | BinaryIO) -> None:
-    """Write to a path, in the format that its ending names, or as CSV to an open file."""
-    if not isinstance(target, Path):
-        target.writelines(_delimited(frame, ","))
-        return
-    blocks = _encode(frame, target)
-    try:
-        with target.open("wb") as stream:
-            stream.writelines(blocks)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}") from None
+def write_table(frame: pd.DataFrame, stream: BinaryIO) -> None:
+    stream.writelines(encode_table(frame))
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
-    return b"".join(_delimited(frame, ","))
+    return b"".join(encode_table(frame))
 
 
-def _encode(frame: pd.DataFrame, path: Path) -> Iterator[bytes]:
+def encode_table(frame: pd.DataFrame, path: Path | None = None) -> Iterator[bytes]:
+    """Blocks of bytes in the format that the path's ending names, or else CSV."""
+    if path is None:
+        return _delimited(frame, ",")
     ending = path.suffix.lower()
     if ending in SEPARATORS:
         return _delimited(frame, SEPARATORS[ending])

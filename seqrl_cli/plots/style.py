@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from io import BytesIO
-from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from seqrl_cli.plots.text import make_drawable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -38,7 +39,6 @@ _STYLE: Any = {
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Target = TypeVar("Target", Path, BytesIO)
 
 
 def styled(draw: Callable[P, R]) -> Callable[P, R]:
@@ -72,8 +72,10 @@ def log_scale(axes: Axes, which: Literal["x", "y"] = "y") -> None:
 
 
 @styled
-def save(figure: Figure, target: Target) -> Target:
+def render(figure: Figure, file_format: str) -> bytes:
+    make_drawable(figure)
+    picture = BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(target)
-    return target
+        figure.savefig(picture, format=file_format)
+    return picture.getvalue()

@@ -1,9 +1,9 @@
 """The example configs that ship with seqrl."""
 
-import shutil
 from pathlib import Path
 
 from seqrl_cli.contract import InputError, suggestion
+from seqrl_cli.store.files import write_whole
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries a copy of the checkout's configs folder.
@@ -19,12 +19,13 @@ def copy_example(name: str, destination: Path) -> Path:
     name = name.removesuffix(".yaml")
     if name not in example_names():
         raise InputError(f"there is no example called {name!r}; {suggestion(name, example_names())}")
-    files = list(FOLDER.glob(f"{name}.*"))
-    for file in files:
-        copy = destination / file.name
-        if copy.exists() and copy.read_bytes() != file.read_bytes():
+    missing = {}
+    for file in FOLDER.glob(f"{name}.*"):
+        copy, content = destination / file.name, file.read_bytes()
+        if not copy.exists() and not copy.is_symlink():
+            missing[copy] = content
+        elif not copy.is_file() or copy.read_bytes() != content:
             raise InputError(f"{copy} is here already, and differs; rename or delete it first")
-    for file in files:
-        if not (destination / file.name).exists():
-            shutil.copyfile(file, destination / file.name)
+    for copy, content in missing.items():
+        write_whole(copy, [content])
     return destination / f"{name}.yaml"

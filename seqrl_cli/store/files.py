@@ -1,11 +1,13 @@
 """Strict JSON, and care with files: a write leaves the old file or the new one, never a part."""
 
+import errno
 import json
 import math
 import os
 import shutil
 import time
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,37 @@ def replacing(target: Path, run: Path) -> Iterator[Path]:
         _move(partial, target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_whole(target: Path, blocks: Iterable[bytes]) -> None:
+    """Write a file outside the care of a run's writer. A link there is replaced, not written through."""
+    partial = target.parent / f"{SCRATCH}-{uuid.uuid4().hex}"
+    is_replacing = target.is_file() and not target.is_symlink()
+    with writing(target):
+        if is_replacing and not os.access(target, os.W_OK):  # A rename would not ask.
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        try:
+            with partial.open("xb") as file:
+                if is_replacing:
+                    with suppress(OSError):  # Some file systems have no permissions.
+                        shutil.copymode(target, partial)
+                file.writelines(blocks)
+                file.flush()
+                os.fsync(file.fileno())
+            _move(partial, target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[None]:
+    """Report a failure under the name that the user knows."""
+    try:
+        yield
+    except BrokenPipeError:  # The reader has all that it wants.
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
 
 
 def _move(source: Path, target: Path) -> None:

@@ -14,7 +14,7 @@ def list_runs(folder: Path | None) -> list[dict[str, Any]]:
 
 
 def _summary(directory: RunDirectory) -> dict[str, Any]:
-    summary = {"trainer": "?", "status": "unreadable", "step": 0, "scores": {}}
+    summary = {"trainer": "?", "status": "unreadable", "step": 0, "scores": {}, "warnings": []}
     if record := readable_records([directory]).get(directory):
         summary = record.model_dump(include=set(summary))
     return {"run": str(directory.path), **summary}

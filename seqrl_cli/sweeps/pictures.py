@@ -1,5 +1,6 @@
 """Which pictures a run or a sweep has, and where they go."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from matplotlib.figure import Figure
 from seqrl_cli.contract import InputError, Metrics, log
 from seqrl_cli.plots.curves import Curves, learning_curves
 from seqrl_cli.plots.settings import score_against
-from seqrl_cli.plots.style import save
+from seqrl_cli.plots.style import render
+from seqrl_cli.runner.outputs import refuse_sources
 from seqrl_cli.runner.run import Run
 from seqrl_cli.store.directory import RunDirectory, safe_name
+from seqrl_cli.store.files import write_whole
 from seqrl_cli.sweeps.groups import Group, group_runs, runs_in, world_of
 from seqrl_cli.sweeps.statistics import compare, main_scores
 
@@ -18,30 +21,36 @@ MAX_CURVES = 14
 
 
 def plot(paths: Sequence[Path], file_format: str, out: Path | None) -> list[Path]:
-    directories = runs_in(paths)
-    groups = group_runs(directories)
-    if out is None:
-        home = RunDirectory(paths[0] if len(paths) == 1 else Path())
-        if len(paths) == 1:
-            home.refuse_links()
-        if (out := home.plots).is_symlink():
-            raise InputError(f"{out} is a link; choose a folder with --out")
+    groups = group_runs(runs_in(paths))
+    folder = out or _own_folder(paths)
+    title = ", ".join(path.absolute().name for path in paths[:5])
+    files = {folder / name: content for name, content in _files(title, groups, file_format).items()}
+    runs = {run: record for group in groups for run, record in group.runs.items()}
+    for file in files:
+        refuse_sources(file, runs)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, content in files.items():
+        write_whole(file, [content])
+    return list(files)
+
+
+def _own_folder(paths: Sequence[Path]) -> Path:
+    home = RunDirectory(paths[0] if len(paths) == 1 else Path())
+    if len(paths) == 1:
+        home.refuse_links()
+    if home.plots.is_symlink():
+        raise InputError(f"{home.plots} is a link; choose a folder with --out")
+    return home.plots
+
+
+def _files(title: str, groups: list[Group], file_format: str) -> dict[str, bytes]:
+    """The content of each file, by name."""
     figures = _figures(groups)
-    out.mkdir(parents=True, exist_ok=True)
     if file_format == "html":
-        from seqrl_cli.plots.report import write_report
+        from seqrl_cli.plots.report import report
 
-        title = ", ".join(path.absolute().name for path in paths[:5])
-        return [write_report(_vacated(out / "report.html"), title, groups_shown(groups), figures)]
-    return [
-        save(figure, _vacated(out / f"{safe_name(name)}.{file_format}")) for name, figure in figures.items()
-    ]
-
-
-def _vacated(path: Path) -> Path:
-    """Replace a link, rather than write through it."""
-    path.unlink(missing_ok=True)
-    return path
+        return {"report.html": report(title, groups_shown(groups), figures)}
+    return {f"{safe_name(name)}.{file_format}": render(each, file_format) for name, each in figures.items()}
 
 
 def as_text(paths: Sequence[Path], width: int) -> list[str]:
@@ -69,7 +78,11 @@ def _rows(run: RunDirectory) -> list[Metrics]:
 
 def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
     """What the report says of each group."""
-    return [row | {"first": group.first} for row, group in zip(compare(groups), groups, strict=True)]
+    shown = []
+    for row, group in zip(compare(groups), groups, strict=True):
+        counts = Counter(warning for record in group.runs.values() for warning in record.warnings)
+        shown.append(row | {"first": group.first, "warning_counts": counts, "run_count": len(group.runs)})
+    return shown
 
 
 def _figures(groups: list[Group]) -> dict[str, Figure]:

@@ -8,7 +8,12 @@ from hypothesis import strategies as st
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.data.tables import read_table
-from seqrl_cli.data.writing import csv_bytes, write_table
+from seqrl_cli.data.writing import csv_bytes, encode_table, write_table
+from seqrl_cli.runner.outputs import write_output
+
+
+def save(frame, path):
+    write_output(path, encode_table(frame, path))
 
 
 @pytest.mark.parametrize(
@@ -34,14 +39,14 @@ def test_open_file_gets_csv_with_blanks():
 @pytest.mark.parametrize("ending", [".csv", ".TSV", ".parquet", ".xlsx"])
 def test_formats_read_back(tmp_path, ending):
     frame = pd.DataFrame({"id": ["007", "a,\tb"], "y": [0.1, np.nan]})
-    write_table(frame, path := tmp_path / f"out{ending}")
+    save(frame, path := tmp_path / f"out{ending}")
     pd.testing.assert_frame_equal(read_table(path, ["y"], ["id"]).frame, frame)
 
 
 @pytest.mark.parametrize("ending", [".parquet", ".xlsx"])
 def test_typed_formats_keep_dates_and_formula_like_text(tmp_path, ending):
     frame = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=2), "=a": ["=1+1", "{=1}"]})
-    write_table(frame, path := tmp_path / f"out{ending}")
+    save(frame, path := tmp_path / f"out{ending}")
     assert read_table(path, texts=["t", "=a"]).frame.to_dict("list") == frame.to_dict("list")
 
 
@@ -51,7 +56,7 @@ def test_typed_formats_keep_dates_and_formula_like_text(tmp_path, ending):
 )
 def test_refusals_leave_no_file(tmp_path, name, rows, message):
     with pytest.raises(InputError, match=message):
-        write_table(pd.DataFrame({"y": np.zeros(rows)}), tmp_path / name)
+        save(pd.DataFrame({"y": np.zeros(rows)}), tmp_path / name)
     assert not list(tmp_path.iterdir())
 
 
