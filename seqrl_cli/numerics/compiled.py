@@ -4,10 +4,13 @@ Numba's cache misses an edit to a callee in another file, so a kernel calls only
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import scipy.linalg.cython_blas  # noqa: F401  Loaded now, so that thread limits reach it.
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,9 +18,37 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(function: F) -> F:
     """Sums may be reordered to use vector instructions. Unlike with fastmath=True, NaN stays NaN."""
     flags = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    return _compiled(function, fastmath=flags)
 
 
 def exact_kernel(function: F) -> F:
     """Every operation is rounded just as it is written."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
+
+
+def _compiled(function: F, **options: Any) -> F:
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError, OSError):  # There may be no folder to keep a cache in.
+        dispatcher._cache = _OptionalCache(function)  # What cache=True does, with our own class.
+    return cast(F, dispatcher)
+
+
+class _OptionalCache(FunctionCache):
+    """A cache only saves time, so one that cannot be read or written must not stop a run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            self._forget()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            self._forget()  # The index is written first, and may now point to an older version's code.
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
