@@ -11,20 +11,63 @@ from threadpoolctl import threadpool_limits
 
 from seqrl_cli.contract import InputError
 
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+
 
 def usable_cores() -> int:
     """The cores that this process may use, which a scheduler or container may have cut down."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, max(1, int(quota) // int(period)))
-    return cores
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    limits.append(_slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE"))
+    for group in _cgroups("cpu"):
+        version_2 = _numbers(group / "cpu.max")
+        version_1 = _numbers(group / "cpu.cfs_quota_us") + _numbers(group / "cpu.cfs_period_us")
+        if len(share := version_2 or version_1) == 2:
+            quota, period = share
+            limits.append(max(1, quota // period))
+    return min(limit for limit in limits if limit > 0)
+
+
+def usable_memory() -> int:
+    """The bytes that this process may use, which a scheduler or container may have cut down."""
+    megabytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE")
+    limits = [psutil.virtual_memory().total, megabytes * 2**20]
+    for group in _cgroups("memory"):
+        limits += _numbers(group / "memory.max")  # Version 2.
+        limits += _numbers(group / "memory.limit_in_bytes")  # Version 1.
+    return min(limit for limit in limits if limit > 0)
+
+
+def _slurm(name: str) -> int:
+    """What Slurm gave this job, or 0 if it does not say."""
+    text = os.environ.get(f"SLURM_{name}", "")
+    return int(text) if text.isdecimal() else 0
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """The folders of this process's control group and of its parents, whose limits all apply."""
+    yield CGROUP_ROOT
+    for line in _text(OWN_CGROUPS).splitlines():
+        _, controllers, name = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):  # Version 2 names none.
+            own = Path(name.lstrip("/"))
+            for group in own, *own.parents:
+                yield CGROUP_ROOT / controllers / group
+
+
+def _numbers(file: Path) -> list[int]:
+    """A limit's numbers. "max" and -1 mean that there is no limit, and are left out."""
+    return [int(word) for word in _text(file).split() if word.isdecimal()]
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return os.fsdecode(file.read_bytes())
+    return ""
 
 
 def require_memory(size: float, what: str, way_out: str) -> None:
-    memory = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    memory = usable_memory()
     if size > memory:
         raise InputError(
             f"{what} needs {size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB; {way_out}"
