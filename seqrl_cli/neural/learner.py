@@ -1,6 +1,5 @@
 """The optimiser step: clip the gradient, descend, and keep a running average of the weights."""
 
-import copy
 import math
 from typing import Generic
 
@@ -8,7 +7,8 @@ import torch
 from torch import Tensor
 
 from seqrl_cli.contract import Diverged, State
-from seqrl_cli.neural.weights import M, load_arrays, to_arrays
+from seqrl_cli.neural.devices import reproducible
+from seqrl_cli.neural.weights import M, frozen_copy, load_arrays, to_arrays
 
 
 class Learner(Generic[M]):
@@ -24,7 +24,7 @@ class Learner(Generic[M]):
         beta2: float = 0.999,
     ) -> None:
         self.network, self.weights = network, list(network.parameters())
-        self.averaged = network if average is None else copy.deepcopy(network).eval().requires_grad_(False)
+        self.averaged = network if average is None else frozen_copy(network).eval()
         """Averaging over recent steps takes the noise out of the weights. It is the model."""
         self.averaged_weights: list[Tensor] = list(self.averaged.parameters())
         self.adam, self.clip, self.weight_decay = optimizer == "adam", clip, weight_decay
@@ -34,13 +34,15 @@ class Learner(Generic[M]):
         self.updates = 0
 
     def descend(self, loss: Tensor, lr: float) -> None:
-        self.step(list(torch.autograd.grad(loss, self.weights, materialize_grads=True)), lr, loss.item())
+        with reproducible(loss.device):
+            gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
+        self.step(list(gradients), lr, loss.item())
 
     @torch.no_grad()
     def step(self, gradients: list[Tensor], lr: float, loss: float = 0.0) -> None:
         # The fused kernel assumes it.
         gradients = [gradient.contiguous() for gradient in gradients]
-        norm = torch.nn.utils.get_total_norm(gradients, foreach=True).item()
+        norm = torch.nn.utils.get_total_norm(gradients).item()
         if not math.isfinite(norm + loss):
             raise Diverged(self.updates + 1)
         if self.clip and norm > self.clip:

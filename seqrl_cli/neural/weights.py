@@ -1,5 +1,6 @@
 """A torch module's weights, as the arrays that a checkpoint holds."""
 
+import copy
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -20,6 +21,15 @@ def build(make: Callable[[], M], seed: int, device: torch.device) -> M:
             return make().to(device)
     except (RuntimeError, MemoryError) as error:
         raise InputError(f"the network does not fit in memory; lower model.hidden ({error})") from None
+
+
+def frozen_copy(module: M) -> M:
+    """A copy that takes no gradients."""
+    copied = copy.deepcopy(module).requires_grad_(False)
+    for layer in copied.modules():
+        if isinstance(layer, nn.RNNBase):
+            layer.flatten_parameters()  # cuDNN wants the weights in one block, and copying parts them.
+    return copied
 
 
 def require_room(weights: float, activations: float) -> None:

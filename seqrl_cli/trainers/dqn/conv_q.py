@@ -1,16 +1,14 @@
 """The Q-network for images, in torch."""
 
-import copy
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from seqrl_cli.contract import State
-from seqrl_cli.neural.devices import low_precision, pick_device
+from seqrl_cli.neural.devices import low_precision, pick_device, reproducible
 from seqrl_cli.neural.layers import UNITS, hidden_layers
 from seqrl_cli.neural.learner import Learner
-from seqrl_cli.neural.weights import build, load_arrays, to_arrays
+from seqrl_cli.neural.weights import build, frozen_copy, load_arrays, to_arrays
 from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.trainers.dqn.dueling import dueling_gradient, dueling_q
 from seqrl_cli.trainers.dqn.q_network import Task
@@ -38,10 +36,11 @@ class ConvNet(nn.Module):
         self.head = nn.Linear(widths[-1], len(task.choices) + bool(model.dueling))
 
     def forward(self, observations: Tensor, training: bool) -> Tensor:
-        with low_precision(observations.device, training):
-            features = self.convolutions(self._images(observations) * self.scale)
-            features = self.dense(features.permute(0, 2, 3, 1).flatten(1))
-        return self.head(features.float())
+        with reproducible(observations.device):
+            with low_precision(observations.device, training):
+                features = self.convolutions(self._images(observations) * self.scale)
+                features = self.dense(features.permute(0, 2, 3, 1).flatten(1))
+            return self.head(features.float())  # (batch, outputs)
 
     def _images(self, flat: Tensor) -> Tensor:
         """(batch, frames × channels, height, width), laid out channels last, which is fastest."""
@@ -54,7 +53,7 @@ class ConvQ:
     def __init__(self, settings: DqnSettings, task: Task) -> None:
         self.device, self.dueling = pick_device(settings.device), settings.model.dueling
         self.online = build(lambda: ConvNet(settings, task), settings.seed, self.device)
-        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.target = frozen_copy(self.online)
         self.learner = Learner(self.online, settings.train.optimizer, settings.train.clip, average=None)
 
     def observe(self, observation: Array) -> None:
@@ -73,9 +72,9 @@ class ConvQ:
 
     def step(self, gradient: Floats, lr: float) -> None:
         gradient = dueling_gradient(gradient) if self.dueling else gradient
-        self.learner.step(
-            list(torch.autograd.grad(self._outputs, self.learner.weights, self._tensor(gradient))), lr
-        )
+        with reproducible(self.device):
+            gradients = torch.autograd.grad(self._outputs, self.learner.weights, self._tensor(gradient))
+        self.learner.step(list(gradients), lr)
 
     @torch.no_grad()
     def update_target(self, tau: float) -> None:

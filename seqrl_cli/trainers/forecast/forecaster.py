@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from seqrl_cli.contract import State
-from seqrl_cli.neural.devices import pick_device
+from seqrl_cli.neural.devices import pick_device, reproducible
 from seqrl_cli.neural.weights import build, require_room
 from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.trainers.forecast.hedge import observed_mean, theta_forecast
@@ -116,7 +116,8 @@ class Forecaster:
         block = max(1, min(2048, BLOCK_VALUES // ((shape.context + shape.horizon) * shape.targets)))
         for start in range(0, len(windows), block):
             scaled = self.scaled(panel, windows[start : start + block])
-            outputs = network(scaled.inputs).mean(0).cpu().numpy()
+            with reproducible(self.device):
+                outputs = network(scaled.inputs).mean(0).cpu().numpy()
             theta = self._theta(scaled.inputs) if self.settings.model.hedge else outputs[..., 0]
             outputs = scaled.centre[..., None] + scaled.scale[..., None] * outputs
             parts.append((outputs, scaled.centre + scaled.scale * theta, scaled.scale, scaled.floor))

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from seqrl_cli.neural.devices import reproducible
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder
 from seqrl_cli.trainers.seq2seq.tokens import END, START
 
@@ -13,6 +14,11 @@ def beam_search(network: EncoderDecoder, source: Tensor, limits: Tensor, beam: i
 
     A sentence's search is over once its likeliest candidate ends, or at its limit.
     """
+    with reproducible(source.device):
+        return _search(network, source, limits, beam)
+
+
+def _search(network: EncoderDecoder, source: Tensor, limits: Tensor, beam: int) -> list[list[int]]:
     memory, state = network.encode(source)
     sentences = torch.arange(len(source), device=source.device)
     best: list[list[int]] = [[] for _ in source]
