@@ -42,12 +42,22 @@ def read_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Node:
     if not path.is_file():
         hint = "`seqrl resume` continues a run" if path.is_dir() else "`seqrl init` lists examples"
         raise InputError(f"{path} is not a config file; {hint}")
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise InputError(f"{path} has {size:,} bytes; a config may have {MAX_BYTES:,}")
+    _check_size(path.stat().st_size, str(path))
     document = _parse(path.read_bytes(), str(path), path.absolute().parent, numbered=True)
     if not isinstance(document.value, dict):
         raise InputError(f"{path} should hold `key: value` lines, such as `trainer: dqn`")
     return _expand_dots(document)
+
+
+def read_text(text: str, name: str) -> Node:
+    """A config that is not in a file yet, under the limits of one that is."""
+    _check_size(len(text.encode()), name)
+    return _expand_dots(_parse(text, name, Path.cwd()))
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name} has {size:,} bytes; a config may have {MAX_BYTES:,}")
 
 
 def read_overrides(overrides: Overrides) -> dict[str, Node]:

@@ -95,7 +95,7 @@ def _read_scalar(node: Node, options: list[Any], key: str) -> Any:
             return value
         if matches := [choice for choice in choices if str(choice).lower() == value.lower()]:
             return matches[0]
-        if Path in kinds and value and "\0" not in value:
+        if Path in kinds and _can_name_a_file(value):
             return Path(os.path.normpath(node.folder / os.path.expanduser(value)))  # noqa: PTH111
         if dict in kinds and not value:
             return {}
@@ -103,6 +103,13 @@ def _read_scalar(node: Node, options: list[Any], key: str) -> Any:
     wanted += [_WANTED[dict]] * (Section in kinds)
     found = reprlib.repr(node.value) if isinstance(node.value, str) else "a list or a block"
     raise InputError(f"{node.where}: {key} should be {' or '.join(wanted)}, not {found}")
+
+
+def _can_name_a_file(text: str) -> bool:
+    try:
+        return bool(text) and b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
 
 
 def _read_free(node: Node) -> Any:

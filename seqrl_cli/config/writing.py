@@ -4,7 +4,9 @@ from pathlib import PurePath
 
 import yaml
 
-from seqrl_cli.config.scalars import free_value
+from seqrl_cli.config.document import read_text
+from seqrl_cli.config.reading import read_settings
+from seqrl_cli.config.scalars import free_value, typed_value
 from seqrl_cli.config.settings import Section
 
 
@@ -15,7 +17,8 @@ class _Dumper(yaml.SafeDumper):
 
 def _text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
     # PyYAML follows YAML 1.1, and would leave the text 1e3 bare for us to read as a number.
-    looks_like_text = isinstance(free_value(text, quoted=False), str) and text.isprintable()
+    readings = free_value(text, quoted=False), typed_value(text, quoted=False, kinds=[bool])
+    looks_like_text = text.isprintable() and all(isinstance(reading, str) for reading in readings)
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if looks_like_text else '"')
 
 
@@ -27,4 +30,7 @@ _Dumper.add_representer(
 
 
 def to_yaml(settings: Section) -> str:
-    return yaml.dump(settings.model_dump(), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    """Values that a trainer works out pass no checks, so refuse any that a run could not read back."""
+    text = yaml.dump(settings.model_dump(), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    read_settings(read_text(text, "the resolved config"), type(settings))
+    return text

@@ -13,6 +13,8 @@ from seqrl_cli.control.spaces import is_image
 from seqrl_cli.control.wrappers import find_wrapper, refuse_running_statistics
 
 Env = gymnasium.Env[Any, Any]
+NO_LIMIT = -1
+"""As `max_episode_steps`, it takes away the time limit of gymnasium. Ours then applies."""
 
 
 def find_spec(env_id: str) -> EnvSpec:
@@ -41,7 +43,10 @@ def own_time_limit(settings: EnvSettings) -> int | None:
 
 def time_limit(settings: EnvSettings, env: Env) -> int:
     cap = IMAGE_CAP if is_image(env.observation_space) else DEFAULT_CAP
-    return settings.max_steps or own_time_limit(settings) or cap
+    own_limit = own_time_limit(settings)
+    if own_limit == NO_LIMIT:
+        own_limit = None
+    return settings.max_steps or own_limit or cap
 
 
 def make_env(settings: EnvSettings, **more: Any) -> Env:
@@ -63,4 +68,6 @@ def make_env(settings: EnvSettings, **more: Any) -> Env:
             f"{key}: {settings.id} could not be made: {type(error).__name__}: {reason}"
         ) from error
     refuse_running_statistics(env)
-    return env if own_limit else gymnasium.wrappers.TimeLimit(env, time_limit(settings, env))
+    if arguments["max_episode_steps"] in (None, NO_LIMIT):
+        return gymnasium.wrappers.TimeLimit(env, time_limit(settings, env))
+    return env

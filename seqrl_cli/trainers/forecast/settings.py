@@ -22,10 +22,16 @@ from seqrl_cli.config.settings import (
 from seqrl_cli.data.settings import SeriesSettings
 
 Span = Annotated[int, Field(ge=1, le=100_000)]
+
+
+def _distinct(levels: list[float]) -> list[float]:
+    if len(set(levels)) < 2:
+        raise ValueError("give at least two different levels, such as [0.1, 0.9]")
+    return sorted(set(levels))
+
+
 Levels = Annotated[
-    list[Annotated[float, Field(gt=0, lt=1)]],
-    Field(min_length=2, max_length=99),
-    AfterValidator(lambda levels: sorted(set(levels))),
+    list[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=2, max_length=99), AfterValidator(_distinct)
 ]
 
 
