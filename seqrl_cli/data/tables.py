@@ -53,19 +53,7 @@ class Table:
             raise InputError(f"{self.name}: all of {name} is below 1e-100; use smaller units")
 
     def beside(self, columns: dict[str, Any]) -> pd.DataFrame:
-        """The table with these columns added. One of its own with such a name becomes NAME_input."""
-        taken = {*self.frame.columns, *columns}
-        renamed = {}
-        for name in self.frame.columns.intersection(list(columns)):
-            new_name = name
-            while new_name in taken:
-                new_name += "_input"
-            taken.add(new_name)
-            renamed[name] = new_name
-            log.info(f"{self.name}: its column {name} is kept as {new_name}")
-        kept = self.frame.rename(columns=renamed)
-        added = pd.DataFrame(columns, kept.index, copy=False)
-        return pd.concat([kept, added], axis=1)
+        return with_outputs(self.frame, columns)
 
     def complete(self, names: Sequence[str]) -> "Table":
         """Only the rows that have a value in each of these columns."""
@@ -80,6 +68,21 @@ class Table:
         log.warning(f"{self.name}: dropped {count} rows with {reason}, from {self.unit} {first}")
         frame = self.frame[~dropped].reset_index(drop=True)
         return replace(self, frame=frame, lines=self.lines[~dropped])
+
+
+def with_outputs(frame: pd.DataFrame, outputs: dict[str, Any]) -> pd.DataFrame:
+    """The user's columns, then the outputs. A column with an output's name becomes NAME_input."""
+    taken = {*frame.columns, *outputs}
+    renamed = {}
+    for name in frame.columns.intersection(list(outputs)):
+        new_name = name
+        while new_name in taken:
+            new_name += "_input"
+        taken.add(new_name)
+        renamed[name] = new_name
+        log.info(f"the input's column {name} is kept as {new_name}")
+    added = pd.DataFrame(outputs, frame.index, copy=False)
+    return pd.concat([frame.rename(columns=renamed), added], axis=1)
 
 
 def read_table(

@@ -40,8 +40,8 @@ def refuse_sources(target: Path, runs: dict[RunDirectory, Record], settings: Ite
         return
     values = [record.settings for record in runs.values()]
     values += [plain(dict(each.leaves())) for each in settings]
-    # Any text may name a file, as in env.kwargs.
-    if any(_is_same_file(target, Path(text)) for text in set(_texts_in(values))):
+    texts = set(_texts_in(values))  # Any text may name a file, as in env.kwargs.
+    if any(_is_same_file(target, Path(text)) for text in texts):
         raise InputError(f"{target} is data that the run reads; choose another name")
     if _is_imported(target, runs.values()):
         raise InputError(f"{target} is imported code; choose another name")
@@ -102,8 +102,11 @@ def _behind_link(target: Path) -> Path:
 def _is_same_file(target: Path, source: Path | BinaryIO) -> bool:
     """Under any name or link. A terminal or a pipe holds nothing to lose, so it does not count."""
     with suppress(OSError, ValueError, RuntimeError):
-        status = source.expanduser().stat() if isinstance(source, Path) else os.fstat(source.fileno())
-        return target.is_file() and os.path.samestat(target.stat(), status)
+        if not target.is_file():
+            return False
+        if isinstance(source, Path):
+            return target.samefile(source.expanduser())
+        return os.path.samestat(target.stat(), os.fstat(source.fileno()))
     return False
 
 
