@@ -1,10 +1,12 @@
 """What goes to the terminal: results to standard output, all else to standard error."""
 
+import io
 import logging
 import os
 import re
 import sys
 import traceback
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import IO, Any, TextIO
@@ -24,6 +26,36 @@ def say(message: str) -> None:
         print(printable(message), file=sys.stderr)
 
 
+class _Screen(io.BufferedIOBase):
+    """Results on their way to a terminal. A file or a pipe gets them unchanged."""
+
+    def __init__(self, terminal: TextIO) -> None:
+        self.terminal = terminal
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self.terminal.fileno()
+
+    def write(self, data: Any) -> int:
+        text = bytes(data).decode(errors="replace").replace("\r\n", "\n")
+        self.terminal.write(printable(text))
+        return len(data)
+
+
+def _results_stream() -> TextIO:
+    if not sys.stdout.isatty():
+        return sys.stdout
+    screen: Any = _Screen(sys.stdout)
+    return io.TextIOWrapper(screen, "utf-8", "replace", write_through=True)
+
+
+def _say_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    """A library's warning may quote users' text, as Matplotlib's does of a letter that it lacks."""
+    say(f"warning: {message}")
+
+
 class _Messages(logging.Handler):
     def __init__(self, level: int) -> None:
         super().__init__(level)
@@ -40,7 +72,10 @@ class _Messages(logging.Handler):
 @contextmanager
 def command(quiet: bool = False) -> Iterator[TextIO]:
     """Give the stream for results, and turn each problem into a message and a status."""
-    out, handler = sys.stdout, _Messages(logging.WARNING if quiet else logging.INFO)
+    out = _results_stream()
+    handler = _Messages(logging.WARNING if quiet else logging.INFO)
+    show_warning = warnings.showwarning
+    warnings.showwarning = _say_warning
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
@@ -66,11 +101,12 @@ def command(quiet: bool = False) -> Iterator[TextIO]:
         raise typer.Exit(1) from None
     finally:
         log.removeHandler(handler)
+        warnings.showwarning = show_warning
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[str]) -> None:
     """Plain columns that are never cut or wrapped, so that paths survive a pipe or a copy."""
-    table = [list(header), *([printable(cell) for cell in row] for row in rows)]
+    table = [[re.sub(r"[\t\n]", " ", printable(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
