@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from typing import Any
 
 
 def main() -> None:
@@ -45,7 +46,7 @@ def _open_closed_streams() -> None:
             setattr(sys, name, os.fdopen(number, mode, errors="backslashreplace"))
 
 
-def _write_anyway(error: UnicodeError) -> tuple[str | bytes, int]:
+def _write_anyway(error: Any) -> tuple[str | bytes, int]:
     """A file's name keeps its own bytes, so that scripts can use it. Other missing letters are escaped."""
     try:
         return codecs.lookup_error("surrogateescape")(error)
