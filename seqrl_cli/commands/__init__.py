@@ -1,14 +1,37 @@
 """The command line: parse, call, print. Heavy modules are imported inside the commands."""
 
 import os
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
 from seqrl_cli import __version__
 from seqrl_cli.commands import batches, configs, results, terminal, training
 from seqrl_cli.commands.options import Imports
+from seqrl_cli.contract import Stopped
 from seqrl_cli.store.files import refuse_planted_settings
+
+
+def _stoppable(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, made to end soon after a signal, whatever it is doing."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from seqrl_cli.runner.signals import obeying_signals
+
+        try:
+            with obeying_signals(own_process=True):
+                command(**arguments)
+        except Stopped as stop:
+            raise typer.Exit(stop.exit_status) from None
+        except SystemExit as error:  # Even with status 0, the command has not done its work.
+            terminal.say(f"error: an environment or a trainer called sys.exit({error.code!r})")
+            raise typer.Exit(1) from None
+
+    return run
+
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,7 +51,7 @@ for command in (
     configs.check,
     configs.schema,
 ):
-    app.command()(command)
+    app.command()(_stoppable(command))
 
 
 def _print_version(wanted: bool) -> None:

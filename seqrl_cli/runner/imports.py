@@ -22,13 +22,19 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def load_imports(imports: Imports) -> dict[str, str]:
-    """Import these files and modules, and those in SEQRL_IMPORT. Return each file's hash."""
+def import_names(imports: Imports) -> list[str]:
+    """The files and modules in SEQRL_IMPORT, and then these."""
     from_environment = re.split(f"[,{os.pathsep}]", os.environ.get("SEQRL_IMPORT", ""))
     given = [imports] if isinstance(imports, str | os.PathLike) else imports
+    names = [str(name).strip() for name in (*from_environment, *given)]
+    return [name for name in names if name]
+
+
+def load_imports(imports: Imports) -> dict[str, str]:
+    """Import these files and modules, and those in SEQRL_IMPORT. Return each file's hash."""
     hashes: dict[str, str] = {}
-    for name in filter(None, [*from_environment, *map(str, given)]):
-        hashes |= _load(name.strip())
+    for name in import_names(imports):
+        hashes |= _load(name)
     return hashes
 
 
@@ -38,7 +44,7 @@ def _load(name: str) -> dict[str, str]:
         module = _import_file(Path(name)) if name.endswith(".py") else _import_module(name)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if Path(frame.filename).name == Path(name).name]
         line = f", line {own[-1].lineno}" if own else ""

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import Metrics, RunFailed, Trainer, log
+from seqrl_cli.runner.migration import current_state
 from seqrl_cli.runner.selection import Selection
+from seqrl_cli.runner.signals import uninterrupted
 from seqrl_cli.store.directory import Record
 from seqrl_cli.store.writer import RunWriter
 
@@ -40,6 +42,7 @@ class Loop:
         state = self.writer.last_checkpoint(self.record)
         if state is not None:
             with self.writer.directory.unpacking("last"):
+                state = current_state(self.settings, state)
                 runner = state.pop("runner")
                 self.selection, self.rows = Selection(**runner["selection"]), runner["rows"]
                 self.trainer.restore(state)
@@ -63,6 +66,7 @@ class Loop:
             self._advance()
             self._write_row()
 
+    @uninterrupted()
     def rescue_best(self) -> None:
         """After a failure the trainer's state is unsound, but the best model so far is not."""
         if self.selection.model is not None:
@@ -106,6 +110,7 @@ class Loop:
             name if "/" in name else f"validation/{name}": value for name, value in validation.metrics.items()
         }
 
+    @uninterrupted()
     def _checkpoint(self) -> None:
         """`last` holds the best model too, so a kill between the two writes loses nothing."""
         began, state = time.monotonic(), self.trainer.state()

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from seqrl_cli.contract import InputError
 from seqrl_cli.store.directory import RunDirectory, readable_records
+from seqrl_cli.store.lock import taking_turns
 
 LOCK = ".sweep"
 
@@ -45,7 +44,7 @@ class SweepDirectory:
         """For numbering trials, which the tasks of a job array may all try at once."""
         self.path.mkdir(parents=True, exist_ok=True)
         RunDirectory(self.path).refuse_links()
-        with FileLock(self.path / LOCK, preserve_lock_file=True):
+        with taking_turns(self.path / LOCK):
             yield
 
     @contextmanager

@@ -1,49 +1,103 @@
-"""Where trials run: a pool of local processes, or a Dask cluster. Each gives a way to submit one."""
+"""Where trials run: a pool of local processes, or a Dask cluster."""
 
-import multiprocessing
-import os
+import logging
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from seqrl_cli.contract import InputError
-from seqrl_cli.sweeps import worker
+from seqrl_cli.contract import InputError, RunFailed, log
 
-Submit = Callable[[Path], Future[str | None]]
+CONNECT_SECONDS = 10
+FIRST_WORKER_SECONDS = 60
 
 
-@contextmanager
-def local_pool(jobs: int, go_on: Path, imports: list[str]) -> Iterator[Submit]:
-    """Unlike the standard library's pool, Pebble's outlives a worker that is killed."""
-    from pebble import ProcessPool
-
-    # A new Python would import from the current folder first, which may be someone else's run.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    pool = ProcessPool(jobs, initializer=worker.start_local, context=multiprocessing.get_context("spawn"))
-    try:
-        yield lambda path: pool.schedule(worker.run_trial, [path, go_on, imports])
-    finally:
-        pool.stop()
-        pool.join()
+@dataclass(frozen=True)
+class Executor:
+    submit: Callable[[Path], Future[str | None]]
+    check: Callable[[], None] = lambda: None  # Raises, or warns, if trials can no longer run.
 
 
 @contextmanager
-def dask_cluster(address: str, go_on: Path, imports: list[str]) -> Iterator[Submit]:
+def local_pool(jobs: int, go_on: Path, imports: list[str]) -> Iterator[Executor]:
+    from seqrl_cli.sweeps import worker
+
+    with worker.process_pool(jobs) as pool:
+        yield Executor(lambda path: pool.schedule(worker.run_trial, [path, go_on, imports]))
+
+
+@contextmanager
+def dask_cluster(address: str, go_on: Path, imports: list[str]) -> Iterator[Executor]:
     """If a worker dies, Dask runs its task again elsewhere, and the trial resumes."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask; run `pip install "dask[distributed]"`') from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-        client.wait_for_workers(1, timeout=60)
-    except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler {address}: {error}; start `dask scheduler` and its workers") from None
-    with client:
+    with _dask_client(address) as client:
+        from seqrl_cli.sweeps import dask_task
+
         if blind := [name for name, sees in client.run(go_on.exists).items() if not sees]:
             raise InputError(
                 f"the worker {blind[0]} cannot see {go_on.parent}; put --out on a shared file system"
             )
-        executor = client.get_executor(pure=False)
-        yield lambda path: executor.submit(worker.run_trial, path, go_on, imports)
+        tasks = client.get_executor(pure=False)
+        had_workers = True
+
+        def submit(path: Path) -> Future[str | None]:
+            _require_scheduler(client, address)
+            future: Future[str | None] = tasks.submit(dask_task.run_trial, path, go_on, imports)
+            return future
+
+        def check() -> None:
+            nonlocal had_workers
+            has_workers = _count_workers(client, address) > 0
+            if had_workers and not has_workers:
+                log.warning(
+                    "the Dask cluster at %s has no workers left; start one, or stop the sweep", address
+                )
+            had_workers = has_workers
+
+        yield Executor(submit, check)
+
+
+@contextmanager
+def _dask_client(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask; run `pip install "dask[distributed]"`') from None
+    # Dask would report a lost scheduler with a traceback for each of its connections.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    advice = "start `dask scheduler` and its workers"
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: {error}; {advice}") from None
+    try:
+        try:
+            client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        except OSError as error:
+            raise InputError(f"--scheduler {address}: {error}; {advice}") from None
+        yield client
+    finally:
+        with suppress(OSError, CancelledError):
+            client.close(timeout=2)
+
+
+def _count_workers(client: Any, address: str) -> int:
+    _require_scheduler(client, address)
+    try:
+        return len(client.nthreads())
+    except (OSError, RuntimeError, CancelledError):
+        raise _lost(address) from None
+
+
+def _require_scheduler(client: Any, address: str) -> None:
+    if client.status != "running":
+        raise _lost(address)
+
+
+def _lost(address: str) -> RunFailed:
+    return RunFailed(
+        f"lost the Dask scheduler at {address}. The trials keep their checkpoints; "
+        "start it again, and repeat the command"
+    )

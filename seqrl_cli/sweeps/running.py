@@ -3,19 +3,31 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.numerics.machine import usable_cores
-from seqrl_cli.runner.signals import stop_on_signals
+from seqrl_cli.runner.imports import import_names
+from seqrl_cli.runner.signals import stop_on_signals, uninterrupted
 from seqrl_cli.store.directory import Record, RunDirectory
+from seqrl_cli.store.lock import WriterLock
 from seqrl_cli.store.sweep import SweepDirectory
-from seqrl_cli.sweeps.executors import Submit, dask_cluster, local_pool
+from seqrl_cli.sweeps.executors import Executor, dask_cluster, local_pool
 from seqrl_cli.sweeps.trials import Trials
 
 IN_FLIGHT = 1000
+POLL_SECONDS = 0.25
 Report = Callable[[int, int, str], None]
+Running = dict[Future[str | None], RunDirectory]
+
+
+@dataclass
+class Tally:
+    steps: int = 0
+    ended: int = 0
+    failed: int = 0
 
 
 def run_trials(
@@ -32,18 +44,25 @@ def run_trials(
     log.info(f"{len(trials):,} trials in {sweep.path}, of which {len(waiting):,} are unfinished")
     if not waiting:
         return
-    imports = [os.path.abspath(name) if name.endswith(".py") else name for name in imports]  # noqa: PTH100
+    # A Dask worker has neither our environment variables nor our working directory.
+    names = import_names(imports)
+    imports = [os.path.abspath(name) if name.endswith(".py") else name for name in names]  # noqa: PTH100
+    threads = max(_count(record, "threads") for record in waiting.values())
     with sweep.go_on_file() as go_on, stop_on_signals() as signalled:
-        threads = max(_count(record, "threads") for record in waiting.values())
-        executor = (
-            dask_cluster(scheduler, go_on, imports)
-            if scheduler
-            else local_pool(_jobs(jobs, threads, len(waiting)), go_on, imports)
-        )
-        with executor as submit:
-            _watch(
-                submit, waiting, go_on, lambda failures: signalled() or (fail_fast and failures > 0), report
-            )
+        if scheduler:
+            place = dask_cluster(scheduler, go_on, imports)
+        else:
+            place = local_pool(_jobs(jobs, threads, len(waiting)), go_on, imports)
+
+        def should_stop(tally: Tally) -> bool:
+            return signalled() or (fail_fast and tally.failed > 0)
+
+        running: Running = {}
+        with place as executor:
+            try:
+                _watch(executor, waiting, running, should_stop, report)
+            finally:
+                _call_off(running, go_on)
 
 
 def _count(record: Record, key: str) -> int:
@@ -64,33 +83,48 @@ def _jobs(wanted: int | None, threads: int, trials: int) -> int:
 
 
 def _watch(
-    submit: Submit,
+    executor: Executor,
     waiting: dict[RunDirectory, Record],
-    go_on: Path,
-    should_stop: Callable[[int], bool],
+    running: Running,
+    should_stop: Callable[[Tally], bool],
     report: Report,
 ) -> None:
+    """Submit the trials, and keep in `running` those that have not ended."""
     budgets = {directory: _count(record, "train.steps") for directory, record in waiting.items()}
-    queue, total, done, ended, failures = iter(waiting), sum(budgets.values()), 0, 0, 0
-    running: dict[Future[str | None], RunDirectory] = {}
-    while True:
-        if should_stop(failures):
-            # Every trial now checkpoints and returns, or never starts.
-            go_on.unlink(missing_ok=True)
-        else:
-            running |= {
-                submit(trial.path.absolute()): trial for trial in islice(queue, IN_FLIGHT - len(running))
-            }
-        if not running:
-            return
-        for future in wait(running, 0.25, FIRST_COMPLETED).done:
+    total_steps = sum(budgets.values())
+    queue = iter(waiting)
+    tally = Tally()
+    while tally.ended < len(waiting) and not should_stop(tally):
+        for trial in islice(queue, IN_FLIGHT - len(running)):
+            running[executor.submit(trial.path.absolute())] = trial
+        ended = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
+        executor.check()
+        for future in ended:
             trial = running.pop(future)
-            if (
-                problem := f"{trial.path} was killed: {future.exception()!r}"
-                if future.exception()
-                else future.result()
-            ):
+            tally.steps += budgets[trial]
+            tally.ended += 1
+            if problem := _problem(future, trial):
                 log.warning("%s", problem)
-            done, ended, failures = done + budgets[trial], ended + 1, failures + bool(problem)
-        under_way = sum(trial.latest_step() for trial in islice(running.values(), 2 * usable_cores()))
-        report(done + under_way, total, f"{ended:,} of {len(waiting):,} trials ended, {failures} failed")
+                tally.failed += 1
+        oldest = islice(running.values(), 2 * usable_cores())
+        under_way = sum(trial.latest_step() for trial in oldest)
+        words = f"{tally.ended:,} of {len(waiting):,} trials ended, {tally.failed} failed"
+        report(tally.steps + under_way, total_steps, words)
+
+
+def _problem(future: Future[str | None], trial: RunDirectory) -> str | None:
+    if future.cancelled():
+        return f"{trial.path} was cancelled"
+    if error := future.exception():
+        return f"{trial.path} was killed: {error!r}"
+    return future.result()
+
+
+@uninterrupted()
+def _call_off(running: Running, go_on: Path) -> None:
+    """Every trial now checkpoints and returns, or never starts. Wait for those that are writing."""
+    go_on.unlink(missing_ok=True)
+    while unfinished := wait(running, 2 * POLL_SECONDS).not_done:
+        # A task that no worker has taken might never end.
+        if not any(WriterLock(running[future].path).is_held() for future in unfinished):
+            return

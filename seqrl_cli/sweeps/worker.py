@@ -1,4 +1,4 @@
-"""What runs in a worker process, of the local pool or of Dask."""
+"""The processes that train a sweep's trials, on this machine or beside a Dask worker."""
 
 import gc
 import logging
@@ -6,38 +6,56 @@ import multiprocessing
 import os
 import sys
 import threading
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
-from seqrl_cli.contract import SeqrlError, Stopped, log
+from pebble import ProcessPool
 
-# Thread limits and torch's generator belong to the process, so its trials take turns.
+from seqrl_cli.contract import SeqrlError, Stopped, log
+from seqrl_cli.runner.signals import obeying_signals, stop_on_signals
+
 _busy = threading.Lock()
 _orphaned = threading.Event()
 
 
+@contextmanager
+def process_pool(jobs: int) -> Iterator[ProcessPool]:
+    """Unlike the standard library's pool, Pebble's outlives a worker that is killed."""
+    # A new Python would import from the current folder first, which may be someone else's run.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    pool = ProcessPool(jobs, initializer=_start, context=multiprocessing.get_context("spawn"))
+    try:
+        yield pool
+    finally:
+        pool.stop()
+        pool.join()
+
+
 def run_trial(path: Path, go_on: Path, imports: list[str]) -> str | None:
-    """Train for as long as the file `go_on` exists. Return what went wrong, if anything did."""
+    """Train while the file `go_on` exists and the parent lives. Return what went wrong, if anything did."""
     from seqrl_cli.runner import resume
-    from seqrl_cli.runner.signals import stop_on_signals
 
     def is_called_off() -> bool:
         return _orphaned.is_set() or not go_on.exists()
 
+    if is_called_off():
+        return None
     with _busy, redirect_stdout(sys.stderr):
         try:
-            with stop_on_signals() as signalled:
-                if not is_called_off():
-                    resume(path, imports=imports, should_stop=lambda: signalled() or is_called_off())
+            with (
+                obeying_signals(own_process=True, go_on=go_on, lifeline=_parent().sentinel),
+                stop_on_signals() as signalled,
+            ):
+                resume(path, imports=imports, should_stop=lambda: signalled() or is_called_off())
         except Stopped:
             pass
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return str(error) if isinstance(error, SeqrlError) else f"{path}: {error!r}"
     return None
 
 
-def start_local() -> None:
-    """Leave no process behind, even if the sweep itself is killed."""
+def _start() -> None:
     gc.set_threshold(100_000)
     # A trial's messages go to its log.txt, not over the display.
     log.addHandler(logging.NullHandler())
@@ -45,9 +63,14 @@ def start_local() -> None:
 
 
 def _follow_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
+    """Leave no process behind, even if the sweep itself is killed."""
+    _parent().join()
     _orphaned.set()
     with _busy:
         os._exit(1)
+
+
+def _parent() -> multiprocessing.process.BaseProcess:
+    parent = multiprocessing.parent_process()
+    assert parent
+    return parent

@@ -1,7 +1,9 @@
+import errno
 import json
 import os
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +14,7 @@ from seqrl_cli import InputError, RunFailed
 from seqrl_cli.store import lock
 from seqrl_cli.store.checkpoints import read_state, write_state
 from seqrl_cli.store.directory import RunDirectory, new_directory
+from seqrl_cli.store.sweep import SweepDirectory
 from seqrl_cli.store.writer import claim
 
 
@@ -65,6 +68,47 @@ def test_a_silent_writer_on_another_host_is_replaced_and_finds_out(tmp_path, els
     elsewhere.pulse.join()
     with claim(RunDirectory(tmp_path)), pytest.raises(RunFailed, match="taken over"):
         elsewhere.confirm()
+
+
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK])
+def no_locks(request, monkeypatch):
+    def flock(*arguments):
+        raise OSError(request.param, os.strerror(request.param))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 0.02)
+
+
+def test_without_locks_a_run_trains_and_has_one_writer(here, no_locks):
+    run = seqrl_cli.train("tiny.yaml", "run", should_stop=lambda: True)
+    with claim(run.directory):
+        assert lock.WriterLock(run.path).is_held()
+        with pytest.raises(InputError, match="another process"):
+            seqrl_cli.resume("run")
+    assert not lock.WriterLock(run.path).is_held()
+    assert seqrl_cli.resume("run").record.status == "finished"
+
+
+def test_without_locks_a_killed_writer_is_replaced(tmp_path, no_locks, monkeypatch):
+    monkeypatch.setattr(lock, "LISTEN_SECONDS", 0.2)
+    (tmp_path / lock.HEARTBEAT).write_text(f"{socket.gethostname()} 1 000000000007")
+    with claim(RunDirectory(tmp_path)):
+        assert f" {os.getpid()} " in (tmp_path / lock.HEARTBEAT).read_text()
+
+
+def test_without_locks_a_sweep_is_numbered_by_one_at_a_time(tmp_path, no_locks):
+    taken = []
+
+    def take_a_number(_):
+        with SweepDirectory(tmp_path).locked():
+            number = len(taken)
+            time.sleep(0.02)
+            taken.append(number)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(take_a_number, range(4)))
+    assert taken == [0, 1, 2, 3]
+    SweepDirectory(tmp_path).require_sweep_or_vacant()
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):

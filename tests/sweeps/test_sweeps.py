@@ -175,8 +175,8 @@ def test_a_trial_on_a_killed_dask_worker_resumes_elsewhere(here):
         for _ in range(2):
             start(sys.executable, "-m", "dask", "worker", "--nthreads", "1", "--no-nanny", *local)
         sweep = start(*SEQRL, "sweep", "tiny.yaml", "seed=0..1", *LONG, "--out", "s", "--scheduler", address)
-        path, worker = until(a_trial_under_way)
-        os.kill(worker, signal.SIGKILL)
+        path, trainer = until(a_trial_under_way)
+        psutil.Process(trainer).parent().kill()
         assert sweep.wait(120) == 0
     assert "continuing from step" in (path / "log.txt").read_text()
     assert outcome(seqrl_cli.load(path)) == outcome(seqrl_cli.train(path / "config.yaml", "alone"))
