@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from seqrl_cli.contract import InputError, Plugin, RunFailed, SeqrlError
     from seqrl_cli.runner import Run, check, load, register, resume, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "Plugin",

@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -110,12 +110,13 @@ class Trainer(Protocol):
 class Model(Protocol):
     """What was learnt. It is built from the settings and the "model" entry of a state."""
 
-    def evaluate(self) -> Evaluation: ...
+    def evaluate(self, *data: Any) -> Evaluation:
+        """`data` is what `Plugin.read` gave. Without a `read`, there is no argument."""
 
     def predict(self, source: Any) -> "DataFrame | list[str]":
         """Apply the model to a path, an open binary file, data in memory, or None."""
 
-    def figures(self) -> dict[str, "Figure"]: ...
+    def figures(self, *data: Any) -> dict[str, "Figure"]: ...
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,15 @@ class Plugin:
     """A trainer's three parts. Give a class as "module:name" to import it only when needed."""
 
     settings: type[Any]
-    trainer: Callable[[Any], Trainer] | str
-    model: Callable[[Any, State], Model] | str
+    trainer: Callable[..., Trainer] | str
+    model: Callable[[Any, State], Any] | str
     higher_is_better: bool = False
     """Whether the main score is like a return, rather than like an error."""
+    read: Callable[[Any], Any] | str | None = None
+    """Loads the data, given the settings. The trainer and then the final test get that one copy."""
+    advice: str = "try a larger train.steps"
+    """The likeliest next step, for a model that does not beat its first baseline."""
+    former_defaults: Mapping[str, Any] = field(default_factory=dict)
+    """What keys were in runs of format 1, if they have been added or given new defaults since."""
+    migrate: Callable[[Any, State], State] | str | None = None
+    """Brings a state of format 1 up to date, given the run's settings. It may hold only "model"."""

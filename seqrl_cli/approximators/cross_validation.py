@@ -1,7 +1,7 @@
 """Leave-one-out errors without refitting, and the ridge that they favour.
 
 Leaving row i out turns its residual r into r / (1 - hᵢ), where hᵢ = wᵢ aᵢᵀ(AᵀWA + λP)⁻¹aᵢ is its
-leverage.
+leverage. Identical rows are left out together, which is the same with their leverages added up.
 """
 
 import numpy as np
@@ -18,7 +18,8 @@ def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array, skip: 
     """Each output's mean squared error. It is NaN if some row alone decides part of the fit."""
     total, spread = np.zeros(y.shape[1]), Spread(factor.root)
     for rows, a in design.blocks():
-        leverage, residuals = design.weighted(rows, spread(a)[:, None]), y[rows] - a @ theta
+        leverage = design.leverage(rows, spread(a)[:, None])
+        residuals = y[rows] - a @ theta
         if skip is not None:
             leverage[skip[rows]] = residuals[skip[rows]] = 0
         total += _squared_errors(design, rows, residuals, leverage)
@@ -29,7 +30,8 @@ def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array, skip: 
 def lone_rows(line: Design, y: Array) -> Mask:
     """Rows that alone decide a straight line's slope, as the only member of a category does."""
     spread = Spread(NormalEquations(line, y).factor(0.0).root)
-    return np.concatenate([spread(a) > 1 - CERTAIN for _, a in line.blocks()])
+    leverages = [line.leverage(rows, spread(a)[:, None]) for rows, a in line.blocks()]
+    return np.concatenate(leverages)[:, 0] > 1 - CERTAIN
 
 
 def best_ridge(equations: NormalEquations) -> float:
@@ -45,7 +47,7 @@ def best_ridge(equations: NormalEquations) -> float:
     errors = np.zeros((y.shape[1], len(ridges)))
     for rows, a in design.blocks(width=len(axes)):
         z = a @ axes
-        leverage = design.weighted(rows, (z * z) @ shrinkage)
+        leverage = design.leverage(rows, (z * z) @ shrinkage)
         for output, loading in enumerate(loadings.T):
             residuals = y[rows, output, None] - z @ (loading[:, None] * shrinkage)
             errors[output] += _squared_errors(design, rows, residuals, leverage)

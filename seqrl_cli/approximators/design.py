@@ -28,6 +28,8 @@ class Design:
     x: Array
     weights: Array | None = None
     stored: list[tuple[slice, Matrix]] | None = None
+    group_weights: Array | None = None
+    """If rows have copies: each row's weight together with theirs."""
 
     def kept(self) -> "Design":
         """For many passes over the same rows: evaluate the basis once, if memory allows."""
@@ -44,6 +46,12 @@ class Design:
 
     def weighted(self, rows: slice, values: Array, power: float = 1.0) -> Array:
         return values if self.weights is None else values * self.weights[rows, None] ** power
+
+    def leverage(self, rows: slice, spreads: Array) -> Array:
+        """How much of its own fitted value each row decides, with its copies."""
+        if self.group_weights is None:
+            return self.weighted(rows, spreads)
+        return spreads * self.group_weights[rows, None]
 
     @property
     def total_weight(self) -> float:

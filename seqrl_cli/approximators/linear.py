@@ -15,7 +15,7 @@ from seqrl_cli.approximators.factoring import Factor, NormalEquations
 from seqrl_cli.approximators.least_squares import raw_solution, solve
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import State
-from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.arrays import Array, Indices
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,22 @@ class Samples:
     x: Array
     y: Array
     weights: Array | None = None
+    groups: Indices | None = None
+    """A number for each row, shared by its copies. They are only ever left out together."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Any) -> "Samples":
-        return Samples(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return Samples(self.x[rows], self.y[rows], weights, groups)
+
+    def group_weights(self) -> Array | None:
+        """The weight that goes when a row is left out with its copies."""
+        if self.groups is None:
+            return None
+        return np.bincount(self.groups, self.weights)[self.groups]
 
 
 @dataclass(frozen=True)
@@ -99,7 +109,8 @@ class LinearFit:
 def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool = True) -> LinearFit:
     """Fit one size. Without `raw`, a polynomial's coefficients stay in Chebyshev form."""
     domain, y = Domain.around(samples.x), samples.y
-    design = Design(make_basis(model, domain, seed), samples.x, samples.weights)
+    basis = make_basis(model, domain, seed)
+    design = Design(basis, samples.x, samples.weights, group_weights=samples.group_weights())
     equations = NormalEquations(design, y)
     factor, dependent = _factor(equations, model)
     solution = solve(equations, factor)
@@ -134,7 +145,8 @@ def _left_out(design: Design, factor: Factor, samples: Samples, theta: Array) ->
     errors = leave_one_out(design, factor, samples.y, theta)
     if np.isnan(errors).any() and 1 < samples.x.shape[1] < len(samples) / 2:
         line = make_basis(Architecture(kind="chebyshev", degree=1), Domain.around(samples.x))
-        if (lone := lone_rows(Design(line, samples.x), samples.y)).any():
+        sizes = Samples(samples.x, samples.y, groups=samples.groups).group_weights()
+        if (lone := lone_rows(Design(line, samples.x, group_weights=sizes), samples.y)).any():
             return leave_one_out(design, factor, samples.y, theta, lone), int(lone.sum())
     return errors, 0
 

@@ -13,7 +13,7 @@ from seqrl_cli.commands import training
 from seqrl_cli.commands.options import Imports, Json, Quiet
 from seqrl_cli.commands.progress import progress_display
 from seqrl_cli.commands.terminal import command, print_json, print_table, printable
-from seqrl_cli.contract import InputError
+from seqrl_cli.contract import InputError, log
 from seqrl_cli.numerics.formatting import number
 
 
@@ -58,6 +58,7 @@ def sweep(
             )
             if incomplete or not quiet:
                 _print_comparison(rows, sys.stderr)
+            _print_warnings(rows)
             print(directory.path, file=stdout)
             raise typer.Exit(int(incomplete))
         if trial not in frozen:
@@ -84,13 +85,25 @@ def compare(
 
             from seqrl_cli.data.writing import write_table
 
-            flat = [
-                row["settings"] | row | {f"baseline_{k}": v for k, v in row["baselines"].items()}
-                for row in rows
-            ]
-            write_table(DataFrame(flat).drop(columns=["settings", "baselines", "scores", "runs"]), out.buffer)
+            write_table(DataFrame(map(_flat, rows)), out.buffer)
         else:
             _print_comparison(rows, out)
+        out.flush()  # The warnings go to another stream, and must come last.
+        _print_warnings(rows)
+
+
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    """A group as one line of a table."""
+    single = {name: value for name, value in row.items() if not isinstance(value, list | dict)}
+    baselines = {f"baseline_{name}": value for name, value in row["baselines"].items()}
+    return row["settings"] | single | baselines
+
+
+def _print_warnings(rows: list[dict[str, Any]]) -> None:
+    """The command shows each one once, however many runs have it."""
+    for row in rows:
+        for warning in row["warnings"]:
+            log.warning("%s", warning)
 
 
 def _print_comparison(rows: list[dict[str, Any]], file: IO[str]) -> None:
@@ -98,7 +111,7 @@ def _print_comparison(rows: list[dict[str, Any]], file: IO[str]) -> None:
     cells = [_cells(row) for row in rows]
     shared = {
         name: cells[0][name]
-        for name in ("score", "failed", "unfinished", "baselines")
+        for name in ("score", "failed", "unfinished", "warned", "baselines")
         if len({row[name] for row in cells}) == 1
     }
     header = [name for name in cells[0] if name not in shared]
@@ -108,6 +121,10 @@ def _print_comparison(rows: list[dict[str, Any]], file: IO[str]) -> None:
     for row in (row for row in rows if row["best_on_validation"]):
         best = f"Best on validation: {row['group']} ({number(row['validation'])})"
         print(printable(best), file=file)
+    if len(rows) > 1 and not all(row["has_test"] for row in rows):
+        print(
+            "Runs with data.holdout 0 have no test apart from validation, so none is named best.", file=file
+        )
 
 
 def _cells(row: dict[str, Any]) -> dict[str, Any]:
@@ -117,6 +134,7 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
         "runs": row["count"],
         "failed": row["failed"],
         "unfinished": row["unfinished"],
+        "warned": row["warned"],
         "score": row["score"] or "-",
         "mean": number(row["mean"]),
         "95% interval": f"{number(row['ci_low'])} to {number(row['ci_high'])}".replace("- to ", ""),

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import seqrl_cli
 from seqrl_cli.commands.options import Checkpoint, Imports, Json, Overrides, Quiet, RunPath
-from seqrl_cli.commands.scores import print_scores, scores_document
+from seqrl_cli.commands.scores import print_scores, print_warnings, scores_document
 from seqrl_cli.commands.terminal import command, print_json, print_table, printable
 from seqrl_cli.numerics.formatting import number
 
@@ -34,6 +34,7 @@ def eval(
         evaluation = loaded.evaluate(overrides or (), checkpoint)
         if json:
             print_json(scores_document(loaded, checkpoint, evaluation), out)
+            print_warnings(evaluation)
         else:
             print_scores(evaluation, out)
 

@@ -90,3 +90,7 @@ class Settings(Section):
     )
     train: TrainSettings = section(TrainSettings)
     validation: ValidationSettings = section(ValidationSettings)
+
+    def as_a_candidate(self) -> Self:
+        """These settings in a sweep that chooses among models, which needs a test apart from validation."""
+        return self

@@ -61,6 +61,8 @@ class Collection:
     def labels(self, series: np.ndarray, positions: np.ndarray) -> dict[str, Any]:
         """The id and time columns of output rows, under the user's own names."""
         columns = {self.id_name: np.array(self.ids, object)[series]} if self.id_name else {}
+        if self.id_name == self.time_name:  # A wide table has no time column, so that name is ours.
+            columns = {f"{self.id_name}_input": columns[self.id_name]}
         stamps: Any = self.calendar.stamps(positions)
         if self.calendar.utc_offset is not None:
             zone = datetime.timezone(datetime.timedelta(seconds=self.calendar.utc_offset))

@@ -63,14 +63,22 @@ def settings_from(document: Node) -> Settings:
     return read_settings(replace(document, value=entries), find_plugin(name.value, name.where).settings)
 
 
-def build_trainer(settings: Settings) -> tuple[Trainer, Settings]:
+def read_data(settings: Settings) -> tuple[Any, ...]:
+    """The further arguments of the trainer and of scoring: the data, if the plug-in has a `read`."""
+    read = part(find_plugin(settings.trainer).read)
+    with limited_threads(1):
+        return (read(settings),) if read else ()
+
+
+def build_trainer(settings: Settings, data: tuple[Any, ...] | None = None) -> tuple[Trainer, Settings]:
     """The trainer, and its settings with nothing left to work out."""
-    factory = _part(find_plugin(settings.trainer).trainer)
+    factory = part(find_plugin(settings.trainer).trainer)
     if settings.train.tensorboard and not find_spec("tensorboard"):
         raise InputError("train.tensorboard needs TensorBoard; run `pip install tensorboard`")
+    data = read_data(settings) if data is None else data
     # One thread, because the number that the run will use may be the trainer's to choose.
     with limited_threads(1):
-        trainer = factory(settings)
+        trainer = factory(settings, *data)
     steps = trainer.settings.train.steps
     automatic = {
         "threads": 1,
@@ -81,10 +89,11 @@ def build_trainer(settings: Settings) -> tuple[Trainer, Settings]:
 
 
 def build_model(settings: Settings, state: State) -> Model:
-    factory = _part(find_plugin(settings.trainer).model)
+    factory = part(find_plugin(settings.trainer).model)
     with limited_threads(1):
         return factory(settings, state)
 
 
-def _part(part: Any) -> Any:
-    return resolve_name(part) if isinstance(part, str) else part
+def part(given: Any) -> Any:
+    """One of a plug-in's parts, imported if it was given by name."""
+    return resolve_name(given) if isinstance(given, str) else given

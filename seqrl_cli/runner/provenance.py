@@ -5,6 +5,8 @@ import platform
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -58,6 +60,30 @@ def hash_of(key: str, paths: list[Path]) -> str:
         if not path.is_file():
             raise InputError(f"{key}: there is no file {path}; if it has moved, give {key}=PATH")
     return " ".join(map(file_hash, paths))
+
+
+@contextmanager
+def data_at_rest(settings: Settings) -> Iterator[None]:
+    """What is read and what is hashed inside this must be the same bytes."""
+    paths = [path for paths in data_files(settings).values() for path in paths if path.is_file()]
+    before = [_version(path) for path in paths]
+    yield
+    for path, version in zip(paths, before, strict=True):
+        if _version(path) != version:
+            raise InputError(f"{path} changed while it was being read; train on a copy of it")
+
+
+def _version(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def require_same_data(settings: Settings, record: Record, way_out: str) -> None:
+    """A changed file would be split anew, and score the model on rows that it has seen."""
+    for key, paths in data_files(settings).items():
+        if hash_of(key, paths) != record.data_hashes.get(key):
+            advice = way_out.format(key=key, path=paths[0])
+            raise InputError(f"{paths[0]} has changed since the run's training began; {advice}")
 
 
 def edits(stored: Settings, record: Record) -> list[str]:

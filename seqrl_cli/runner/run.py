@@ -1,6 +1,7 @@
 """A stored run, seen from Python."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,11 @@ from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import Evaluation, InputError, Metrics, Model
 from seqrl_cli.numerics.machine import limited_threads
 from seqrl_cli.runner.imports import Imports, load_imports
-from seqrl_cli.runner.plugins import build_model, load_settings
-from seqrl_cli.runner.provenance import data_files, edits, hash_of
+from seqrl_cli.runner.migration import current_state, stored_settings
+from seqrl_cli.runner.outputs import refuse_sources_of, write_gif
+from seqrl_cli.runner.plugins import build_model, find_plugin, read_data
+from seqrl_cli.runner.provenance import data_files, edits, require_same_data
+from seqrl_cli.runner.scoring import score
 from seqrl_cli.store.directory import Checkpoint, Record, RunDirectory
 
 if TYPE_CHECKING:
@@ -45,11 +49,12 @@ class Run:
         path = self.directory.config
         if not path.is_file():
             raise InputError(f"{path} is missing; restore it from a copy")
+        record = self.directory.record()
         try:
-            settings = load_settings(path)
+            settings = stored_settings(path, record.trainer)
         except InputError as error:
             raise InputError(f"cannot open the run {self.path}: {error}") from None
-        if found := edits(settings, self.directory.record()):
+        if found := edits(settings, record):
             raise InputError(
                 f"{path} has changed since the run began: {'; '.join(found[:3])}. "
                 "Undo that, or restore it from a copy"
@@ -69,7 +74,11 @@ class Run:
     def evaluate(self, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> Evaluation:
         """Score the model beside its baselines, on new data if the overrides name some."""
         self._require_same_data(overrides)
-        return self.evaluate_checkpoint(checkpoint, overrides)
+        settings = self.settings_for_use(overrides)
+        evaluation = self.score(checkpoint, settings, read_data(settings))
+        record = self.directory.record()
+        from_training = [warning for warning in record.warnings if warning not in record.test_warnings]
+        return replace(evaluation, warnings=list(dict.fromkeys(from_training + evaluation.warnings)))
 
     def predict(
         self, source: Any = None, overrides: Overrides = (), checkpoint: Checkpoint = "best"
@@ -84,45 +93,51 @@ class Run:
         model, threads = self.model(checkpoint, overrides)
         if not hasattr(model, "video") or Path(path).suffix.lower() != ".gif":
             raise InputError("--video needs a run that plays an environment, and a name that ends in .gif")
+        refuse_sources_of(self, Path(path), overrides)
         with limited_threads(threads):
-            frames = model.video()
-            first = next(frames)
-            first.save(path, save_all=True, append_images=frames, loop=0, duration=first.info["duration"])
+            write_gif(Path(path), model.video())
 
     def figures(self) -> dict[str, "Figure"]:
         """The best model's own pictures, by name."""
         self._require_same_data(())
         model, threads = self.model("best")
+        data = read_data(self.config)
         with limited_threads(threads):
-            return model.figures()
+            return model.figures(*data)
 
-    def evaluate_checkpoint(self, checkpoint: Checkpoint, overrides: Overrides = ()) -> Evaluation:
-        model, threads = self.model(checkpoint, overrides)
-        with limited_threads(threads):
-            return model.evaluate()
+    def score(self, checkpoint: Checkpoint, settings: Settings, data: tuple[Any, ...]) -> Evaluation:
+        """Score a checkpoint on data that has been read already."""
+        model = self._model(checkpoint, settings)
+        with limited_threads(settings.threads or 1):
+            return score(model, data, find_plugin(settings.trainer))
 
     def model(self, checkpoint: Checkpoint, overrides: Overrides = ()) -> tuple[Model, int]:
         """The model, and the number of threads to use it with."""
-        for key in read_overrides(overrides):
+        settings = self.settings_for_use(overrides)
+        return self._model(checkpoint, settings), settings.threads or 1
+
+    def settings_for_use(self, overrides: Overrides) -> Settings:
+        keys = read_overrides(overrides)
+        for key in keys:
             if key.partition(".")[0] not in _USE_KEYS:
                 raise InputError(f"{key} cannot change after training; only {', '.join(_USE_KEYS)} can")
         settings = self.settings_with(overrides)
-        state = self.directory.model_state(checkpoint)
-        with self.directory.unpacking(checkpoint):
-            return build_model(settings, state), settings.threads or 1
+        if settings.device == "cpu" or "device" in keys:
+            return settings
+        return settings.replace({"device": "auto"})  # A model from a GPU needs none to be used.
 
     def settings_with(self, overrides: Overrides) -> Settings:
         stored = self.config
-        return load_settings(self.directory.config, overrides) if overrides else stored
+        return stored_settings(self.directory.config, stored.trainer, overrides) if overrides else stored
+
+    def _model(self, checkpoint: Checkpoint, settings: Settings) -> Model:
+        stored = self.directory.model_state(checkpoint)
+        with self.directory.unpacking(checkpoint):
+            state = current_state(self.config, stored)
+            return build_model(settings, state["model"])
 
     def _require_same_data(self, overrides: Overrides) -> None:
-        """A changed file would be split anew, and score the model on rows that it has seen."""
-        files, hashes = data_files(self.config), self.directory.record().data_hashes
-        if files.keys() & read_overrides(overrides).keys():
-            return
-        for key, paths in files.items():
-            if hash_of(key, paths) != hashes.get(key):
-                raise InputError(
-                    f"{paths[0]} has changed since {self.path} was trained; "
-                    f"to score the run on it as new data, give {key}={paths[0]}"
-                )
+        names_new_data = data_files(self.config).keys() & read_overrides(overrides).keys()
+        if not names_new_data:
+            way_out = "to score the run on it as new data, give {key}={path}"
+            require_same_data(self.config, self.directory.record(), way_out)

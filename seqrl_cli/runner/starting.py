@@ -2,33 +2,24 @@
 
 import logging
 import os
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seqrl_cli.config.document import Overrides, read_overrides
 from seqrl_cli.config.settings import Settings
-from seqrl_cli.contract import InputError, RunFailed, SeqrlError, Trainer, log
-from seqrl_cli.numerics.machine import limited_threads
+from seqrl_cli.contract import InputError, RunFailed, log
 from seqrl_cli.runner.imports import Imports, load_imports
-from seqrl_cli.runner.loop import Loop, Progress
+from seqrl_cli.runner.job import Caller, carry_out, prepare
+from seqrl_cli.runner.loop import Progress
+from seqrl_cli.runner.migration import current_record
 from seqrl_cli.runner.plugins import Config, build_trainer, load_settings
 from seqrl_cli.runner.provenance import MAY_CHANGE, data_files, differences, new_record
 from seqrl_cli.runner.run import Run
-from seqrl_cli.runner.signals import stop_on_signals
-from seqrl_cli.store.directory import Record, RunDirectory, new_directory
-from seqrl_cli.store.writer import RunWriter, claim
+from seqrl_cli.store.directory import RunDirectory, new_directory
+from seqrl_cli.store.writer import claim
 
 log.setLevel(logging.INFO)
-
-
-@dataclass(frozen=True)
-class Caller:
-    should_stop: Callable[[], bool] | None
-    report: Callable[[Progress], None] | None
-    import_hashes: dict[str, str]
 
 
 def check(config: Config, overrides: Overrides = (), *, imports: Imports = ()) -> Settings:
@@ -57,19 +48,16 @@ def train(
         if directory.is_run():
             return _continue(directory, wanted, caller)
         raise InputError(f"{out} is not a run, and not an empty folder; choose another --out")
-    messages: list[str] = []  # Said about the data, before there is a log.txt to put them in.
-    with _messages_to(messages.append):
-        trainer, settings = build_trainer(wanted)
-    record = new_record(wanted, settings, caller.import_hashes)
+    job = prepare(wanted)
+    settings = job.settings
+    record = new_record(wanted, settings, caller.import_hashes, job.hashes)
     with _disk_errors(out or "runs"):
         label = Path(config).stem if isinstance(config, str | os.PathLike) else settings.trainer
         directory = directory or new_directory(Path("runs"), settings.name or label)
         with claim(directory) as writer:
             if not directory.is_run():  # Another process may have got there first.
                 writer.describe(settings, record)
-                for message in messages:
-                    writer.log(message)
-                _train(trainer, settings, writer, record, caller)
+                carry_out(job, writer, record, caller)
                 return Run(directory.path)
     return _continue(directory, wanted, caller)
 
@@ -97,14 +85,16 @@ def _continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Run:
         with _disk_errors(directory.path), claim(directory) as writer:
             # Again, now that no one else can change the run.
             if settings := _settings_to_continue(directory, wanted, caller):
-                trainer, settings = build_trainer(settings)
-                _train(trainer, settings, writer, directory.record(), caller)
+                job, record = prepare(settings), current_record(directory.record())
+                if job.hashes != record.data_hashes:
+                    raise InputError(f"{directory.path} cannot continue, because its data has just changed")
+                carry_out(job, writer, record, caller)
     return Run(directory.path)
 
 
 def _settings_to_continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Settings | None:
     """The stored settings with the changes that are allowed, or None if there is nothing to do."""
-    record, stored = directory.record(), Run(directory.path).config
+    stored, record = Run(directory.path).config, current_record(directory.record())
     if found := differences(stored, record, wanted, caller.import_hashes):
         raise InputError(
             f"{directory.path} cannot continue, because {'; '.join(found)}. Only the budget "
@@ -131,63 +121,6 @@ def _has_best_model(directory: RunDirectory) -> bool:
     return False
 
 
-def _train(trainer: Trainer, settings: Settings, writer: RunWriter, record: Record, caller: Caller) -> None:
-    loop, path = Loop(trainer, settings, writer, record), writer.directory.path
-    stopping = nullcontext(caller.should_stop) if caller.should_stop else stop_on_signals()
-    with _messages_to(writer.log), limited_threads(settings.threads or 1):
-        loop.restore()
-        with stopping as should_stop, _recording_the_outcome(loop):
-            record.status, record.error, record.scores, record.baselines = "running", None, {}, {}
-            writer.describe(settings, record)
-            log.info("training %s in %s", settings.trainer, path)
-            if loop.run(should_stop, caller.report or (lambda progress: None)):
-                _score(writer, record)
-                kept = f"; the best model is from step {record.best_step:,}" * (
-                    record.best_step != record.step
-                )
-                log.info(f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}{kept}")
-            else:
-                record.status = "interrupted"
-                log.info("saved at step %s; `seqrl resume %s` continues", f"{record.step:,}", path)
-            writer.write_record(record)
-
-
-def _score(writer: RunWriter, record: Record) -> None:
-    evaluation = Run(writer.directory.path).evaluate_checkpoint("best")
-    for name, table in evaluation.artefacts.items():
-        from pandas import DataFrame
-
-        from seqrl_cli.data.writing import csv_bytes
-
-        writer.write_artefact(name, csv_bytes(DataFrame(table)))
-    record.scores, record.notes = dict(evaluation.scores), evaluation.notes
-    record.baselines = {name: dict(scores) for name, scores in evaluation.baselines.items()}
-    record.status = "finished"
-
-
-@contextmanager
-def _recording_the_outcome(loop: Loop) -> Iterator[None]:
-    """Whatever goes wrong, say so in the run, and tell the user in one message."""
-    record, directory = loop.record, loop.writer.directory
-    try:
-        yield
-    except BaseException as error:
-        record.status = "failed" if isinstance(error, Exception) else "interrupted"
-        expected = isinstance(error, SeqrlError)
-        record.error = str(error) if expected else f"{type(error).__name__}: {error}"
-        loop.writer.log(traceback.format_exc())
-        loop.rescue_best()
-        with suppress(OSError, RunFailed):
-            loop.writer.write_record(record)
-        if isinstance(error, InputError) or not isinstance(error, Exception):
-            raise
-        details = "" if expected else f" The traceback is in {directory.log_file}."
-        raise RunFailed(
-            f"{directory.path} failed: {record.error}. It keeps its checkpoint of step "
-            f"{record.step:,}, from which `seqrl resume` continues.{details}"
-        ) from error
-
-
 @contextmanager
 def _disk_errors(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
@@ -197,16 +130,3 @@ def _disk_errors(path: str | os.PathLike[str]) -> Iterator[None]:
             f"cannot write to {path}: {error.strerror or error}; free some space or check its "
             "permissions, then repeat the command"
         ) from error
-
-
-@contextmanager
-def _messages_to(receive: Callable[[str], None]) -> Iterator[None]:
-    def copy(record: logging.LogRecord) -> bool:
-        receive(record.getMessage())
-        return True
-
-    log.addFilter(copy)
-    try:
-        yield
-    finally:
-        log.removeFilter(copy)

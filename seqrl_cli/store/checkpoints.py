@@ -27,7 +27,7 @@ def read_state(path: Path, only: str | None = None) -> State:
     try:
         with safe_open(path, framework="numpy") as file:
             state = json.loads(file.metadata()["state"])
-            state = {k: v for k, v in state.items() if not only or k in (only, "fingerprint")}
+            state = {k: v for k, v in state.items() if not only or k in (only, "fingerprint", "format")}
             return _with_arrays(state, file)
     except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error})") from None

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from seqrl_cli.contract import InputError, Metrics, State, log
 from seqrl_cli.store.lock import LOCK, WriterLock
 
-FORMAT = 1
+FORMAT = 2
 Status = Literal["running", "finished", "interrupted", "failed"]
 Checkpoint = Literal["best", "last"]
 _NUMBERS = {int, float, bool, type(None)}
@@ -44,6 +44,10 @@ class Record(BaseModel):
     notes: list[str] = []
     warnings: list[str] = []
     """What a reader must know before trusting the scores."""
+    test_warnings: list[str] = []
+    """Those of them that came from the final test, and go when training continues."""
+    device: str | None = None
+    """Where it last trained, which is what `device: auto` chose."""
     trial: int | None = None
     """Its number in a sweep."""
     settings: dict[str, Any] = {}
@@ -144,7 +148,7 @@ class RunDirectory:
         raise InputError(f"{self.metrics_file}, line {number} is damaged; delete that line")
 
     def state(self, which: Checkpoint, only: str | None = None) -> State:
-        """A checkpoint's content, or just its entry `only`."""
+        """A checkpoint's content, or just its entry `only`; and in any case its "format"."""
         from seqrl_cli.store.checkpoints import read_state
 
         path = self.checkpoint(which)
@@ -155,13 +159,14 @@ class RunDirectory:
         except InputError as error:
             repair = "`seqrl resume` rebuilds it" if which == "best" else "restore it from a copy"
             raise InputError(f"{error}; {repair}") from None
-        return state
+        return {"format": 1} | state
 
     def model_state(self, which: Checkpoint) -> State:
+        """A checkpoint's "model" and "format"."""
         state = self.state(which, only="model") if self.checkpoint(which).is_file() else {}
         if "model" not in state:
             raise InputError(f"{self.path} has no {which} model; `seqrl resume` continues the run")
-        return state["model"]
+        return state
 
     @contextmanager
     def unpacking(self, which: Checkpoint) -> Iterator[None]:

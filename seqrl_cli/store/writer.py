@@ -11,7 +11,7 @@ from seqrl_cli.config.settings import Settings
 from seqrl_cli.config.writing import to_yaml
 from seqrl_cli.contract import InputError, Metrics, State
 from seqrl_cli.store.checkpoints import write_state
-from seqrl_cli.store.directory import Checkpoint, Record, RunDirectory, safe_name
+from seqrl_cli.store.directory import FORMAT, Checkpoint, Record, RunDirectory, safe_name
 from seqrl_cli.store.files import plain, replacing, strict_json
 from seqrl_cli.store.lock import WriterLock
 
@@ -35,6 +35,7 @@ class RunWriter:
     def describe(self, settings: Settings, record: Record) -> None:
         """Write config.yaml and run.json. A directory counts as a run only once it has both."""
         record.settings = plain(dict(settings.leaves()))
+        record.format = FORMAT
         self.fingerprint = record.fingerprint
         if self.directory.is_run():  # First say that it is unfinished, then raise its budget.
             self.write_record(record)
@@ -67,7 +68,7 @@ class RunWriter:
         target.parent.mkdir(exist_ok=True)
         self.directory.plots.mkdir(exist_ok=True)
         with replacing(target, self.directory.path) as partial:
-            write_state(state | {"fingerprint": self.fingerprint}, partial)
+            write_state(state | {"fingerprint": self.fingerprint, "format": FORMAT}, partial)
             self.lock.confirm()
 
     def last_checkpoint(self, record: Record) -> State | None:

@@ -71,7 +71,7 @@ def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
 
 def world_of(record: Record) -> str:
     """The environment or the data. Scores from different ones are never pooled."""
-    env = [record.settings.get(key) for key in ("env.id", "env.kwargs", "env.wrappers")]
+    env = [record.settings.get(key) for key in ("env.id", "env.kwargs", "env.wrappers", "env.max_steps")]
     return json.dumps([env, record.data_hashes], sort_keys=True)
 
 

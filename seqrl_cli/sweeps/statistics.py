@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from seqrl_cli.store.directory import Record
 from seqrl_cli.sweeps.groups import Group, world_of
 
 RESAMPLES = 10_000
+
+
+class Rival(NamedTuple):
+    merits: Array
+    """The main scores, with their sign turned if that makes higher better."""
+    row: dict[str, Any]
+    record: Record
 
 
 def interquartile_mean(scores: Array) -> float:
@@ -49,17 +56,30 @@ def compare(groups: list[Group]) -> list[dict[str, Any]]:
     for group, row in zip(groups, rows, strict=True):
         if len(scores := main_scores(group)):
             first = group.finished[0]
-            tasks[_task(first)].append((scores * (1 if first.higher_is_better else -1), row, first))
-    for rivals in (rivals for rivals in tasks.values() if len(rivals) > 1):
-        leaders = sorted(rivals, key=lambda rival: -rival[0].mean())[:2]
-        for scores, row, _ in rivals:
-            row["p_beats_best_other"] = chance_of_beating(scores, leaders[leaders[0][1] is row][0])
-        # Choosing by the test score would make the winner's test score too good.
-        validated = [rival for rival in rivals if not math.isnan(rival[1]["validation"])]
-        if len({next(iter(record.validation)) for _, _, record in validated}) == 1:
-            sign = 1 if validated[0][2].validation_higher_is_better else -1
-            max(validated, key=lambda rival: sign * rival[1]["validation"])[1]["best_on_validation"] = True
+            merits = scores if first.higher_is_better else -scores
+            tasks[_task(first)].append(Rival(merits, row, first))
+    for rivals in tasks.values():
+        if len(rivals) > 1:
+            _set_against_each_other(rivals)
+            _name_the_best(rivals)
     return rows
+
+
+def _set_against_each_other(rivals: list[Rival]) -> None:
+    leader, runner_up = sorted(rivals, key=lambda rival: -rival.merits.mean())[:2]
+    for rival in rivals:
+        best_other = runner_up if rival is leader else leader
+        rival.row["p_beats_best_other"] = chance_of_beating(rival.merits, best_other.merits)
+
+
+def _name_the_best(rivals: list[Rival]) -> None:
+    """Choosing by the test score would make the winner's test score too good."""
+    validated = [rival for rival in rivals if not math.isnan(rival.row["validation"])]
+    measures = {next(iter(rival.record.validation)) for rival in validated}
+    if len(measures) == 1 and all(rival.row["has_test"] for rival in validated):
+        pick = max if validated[0].record.validation_higher_is_better else min
+        best = pick(validated, key=lambda rival: rival.row["validation"])
+        best.row["best_on_validation"] = True
 
 
 def _summary(group: Group) -> dict[str, Any]:
@@ -72,6 +92,7 @@ def _summary(group: Group) -> dict[str, Any]:
         for rival in (finished[0].baselines if finished else ())
     }
     low, high = bootstrap_interval(scores)
+    warnings = [warning for record in group.runs.values() for warning in record.warnings]
     return {
         "group": group.label,
         "settings": group.settings,
@@ -79,6 +100,7 @@ def _summary(group: Group) -> dict[str, Any]:
         "count": len(statuses),
         "failed": statuses.count("failed") + len(finished) - len(scores),
         "unfinished": len(statuses) - statuses.count("failed") - len(finished),
+        "warned": sum(bool(record.warnings) for record in group.runs.values()),
         "mean": _mean(scores),
         "iqm": interquartile_mean(scores) if len(scores) else math.nan,
         "ci_low": low,
@@ -86,7 +108,9 @@ def _summary(group: Group) -> dict[str, Any]:
         "p_beats_best_other": math.nan,
         "validation": _mean(validation),
         "best_on_validation": False,
+        "has_test": group.first.settings.get("data.holdout") != 0,
         "baselines": baselines,
+        "warnings": list(dict.fromkeys(warnings)),
         "scores": scores.tolist(),
         "runs": [str(directory.path) for directory in group.runs],
     }

@@ -49,7 +49,16 @@ def plan(config: Path, words: list[str], samples: int | None) -> list[Settings]:
     trainer = document.entries().get("trainer", document).value
     whole = whole_number_keys(find_plugin(str(trainer)).settings) if trainer in trainer_names() else set()
     points = axes.combinations(swept, count, whole)
-    return [settings_from(overridden(document, point)).fill({"threads": 1}) for point in points]
+    planned = [settings_from(overridden(document, point)).fill({"threads": 1}) for point in points]
+    if any(_is_a_choice(key, values) for key, values in swept.items()):
+        return [settings.as_a_candidate() for settings in planned]
+    return planned
+
+
+def _is_a_choice(key: str, values: Any) -> bool:
+    """Whether this axis offers rival models, as opposed to other seeds or other data."""
+    is_single = isinstance(values, list) and len(values) == 1
+    return not is_single and (key.startswith(("model", "train", "data.x")))
 
 
 def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[str, str]) -> Trials:
@@ -63,8 +72,9 @@ def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[s
         if not sweep.trial(name).is_run():
             # Seeds differ in nothing that can be wrong, so one check serves them all.
             if (family := name.rpartition("-seed")[0]) not in checked:
-                checked[family] = build_trainer(settings)[1]
-            fresh[name] = checked[family].replace({"seed": settings.seed})
+                # On the processor, since the trials may be meant for another machine's GPU.
+                checked[family] = build_trainer(settings.replace({"device": "cpu"}))[1]
+            fresh[name] = checked[family].replace({"seed": settings.seed, "device": settings.device})
     with sweep.locked():
         numbers = {directory.path.name: number for number, directory in sweep.trials().items()}
         following = max(numbers.values(), default=-1) + 1

@@ -140,7 +140,7 @@ def test_one_damaged_trial_spares_the_others(run, seqrl):
 
 
 def test_a_model_that_raises_gives_one_message(run, seqrl, monkeypatch):
-    monkeypatch.setattr(type(run.model("best")[0]), "evaluate", lambda self: 1 / 0)
+    monkeypatch.setattr(type(run.model("best")[0]), "evaluate", lambda self, data: 1 / 0)
     assert seqrl("eval", "run", status=1).stderr.startswith("error: ZeroDivisionError")
 
 

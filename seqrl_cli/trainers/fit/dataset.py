@@ -1,19 +1,16 @@
-"""The samples to fit, from a table or a test function, and their split."""
+"""The samples to fit, from a table or a test function."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakValueDictionary
-
-import numpy as np
 
 from seqrl_cli.approximators.linear import Samples
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.data.settings import as_list
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.numerics.trained_on import identity_of_content, identity_of_recipe
 from seqrl_cli.trainers.fit.functions import FUNCTIONS
-from seqrl_cli.trainers.fit.settings import FitData
+from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,56 +19,26 @@ class Dataset:
     x_names: list[str]
     y_names: list[str]
     decimal: str = "."
+    recipe: str | None = None
 
     @cached_property
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.samples.x.data)
-        digest.update(self.samples.y.data)
-        return digest.hexdigest()
+    def identity(self) -> str:
+        return self.recipe or identity_of_content(self.samples.x, self.samples.y)
 
     @cached_property
     def weights_fingerprint(self) -> str:
         weights = self.samples.weights
-        return "" if weights is None else hashlib.sha256(weights.data).hexdigest()
+        return "" if weights is None else identity_of_content(weights)
 
 
-def row_hashes(samples: Samples) -> np.ndarray:
-    """A number for each row, by which to know it again in another table."""
-    hashes = np.zeros(len(samples), np.int64)
-    for column in (*samples.x.T, *samples.y.T):
-        hashes = (hashes ^ column.view(np.int64)) * 0x2545F4914F6CDD1D
-        hashes ^= hashes >> 32  # Round numbers differ only in their high bits.
-    return hashes
+def load_dataset(settings: FitSettings) -> Dataset:
+    return _read(settings.data) if settings.data.path else _generated(settings.data)
 
 
-_in_use: WeakValueDictionary[object, Dataset] = WeakValueDictionary()
-
-
-def load_dataset(data: FitData) -> Dataset:
-    """The trainer and its model share one copy, so that a large table is read once."""
-    if data.path is None:
-        return _generated(data)
-    stat = data.path.stat() if data.path.is_file() else None
-    place = stat and (stat.st_ino, stat.st_size, stat.st_ctime_ns)
-    general = place, data.model_dump_json(exclude={"x", "y", "holdout"})
-    dataset = _in_use.get((general, str(data.x), str(data.y))) or _read(data)
-    _in_use[general, str(dataset.x_names), str(dataset.y_names)] = dataset
-    return dataset
-
-
-def split(samples: Samples, holdout: float, seed: int, purpose: str) -> tuple[Samples, Samples]:
-    """The rows to keep, and those held out."""
-    if not holdout:
-        return samples, samples[:0]
-    count = max(1, round(holdout * len(samples) if holdout < 1 else holdout))
-    if count >= len(samples):
-        raise InputError(
-            f"data.holdout: keeping {count} of {len(samples)} rows for the {purpose} leaves none to fit; "
-            "lower it, or add rows"
-        )
-    held = np.zeros(len(samples), bool)
-    held[stream(seed, purpose).choice(len(samples), count, replace=False)] = True
-    return samples[~held], samples[held]
+def recipe_of(data: FitData) -> str:
+    recipe = data.model_dump(include={"function", "size", "noise", "seed"})
+    domain = data.domain or FUNCTIONS[str(data.function)].domain
+    return identity_of_recipe(recipe | {"domain": [float(end) for end in domain]})
 
 
 def _generated(data: FitData) -> Dataset:
@@ -81,7 +48,8 @@ def _generated(data: FitData) -> Dataset:
     x = rng.uniform(low, high, (data.size, function.inputs))
     y = function(x)
     y += rng.normal(0, data.noise, y.shape)
-    return Dataset(Samples(x, y), _numbered("x", x.shape[1]), _numbered("y", y.shape[1]))
+    x_names, y_names = _numbered("x", x.shape[1]), _numbered("y", y.shape[1])
+    return Dataset(Samples(x, y), x_names, y_names, recipe=recipe_of(data))
 
 
 def _numbered(letter: str, count: int) -> list[str]:

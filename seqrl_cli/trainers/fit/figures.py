@@ -85,11 +85,11 @@ def basis_figure(model: LinearModel) -> Figure:
 
 
 @styled
-def size_figure(model: LinearModel) -> Figure:
+def size_figure(model: LinearModel, known: Samples) -> Figure:
     fit, search, title = model.fit, model.state["search"], ""
     key = fit.model.size_key
     if search is None:
-        rows = _thinned(known := model.rows()[0], MAX_SEARCH_ROWS)
+        rows = _thinned(known, MAX_SEARCH_ROWS)
         search = search_sizes(model.settings.model, rows, fit.seed, at_least=fit.basis.size)
         title = f"On {len(rows):,} of the {len(known):,} rows" * (len(rows) < len(known))
     figure, (axes,) = panels()

@@ -8,18 +8,20 @@ import numpy as np
 from seqrl_cli.approximators.bases import Domain
 from seqrl_cli.approximators.linear import LinearFit, Samples
 from seqrl_cli.approximators.perceptron import Perceptron
-from seqrl_cli.contract import Evaluation, InputError, Model, State, log
+from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.trainers.fit.dataset import Dataset, load_dataset, row_hashes, split
+from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows
+from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
 from seqrl_cli.trainers.fit.settings import FitSettings
+from seqrl_cli.trainers.fit.splits import split, with_copies_grouped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
-def fit_model(settings: FitSettings, state: State) -> Model:
+def fit_model(settings: FitSettings, state: State) -> "Fitted":
     return (PerceptronModel if settings.model.kind == "mlp" else LinearModel)(settings, state)
 
 
@@ -29,6 +31,7 @@ class Fitted(ABC):
     def __init__(self, settings: FitSettings, state: State) -> None:
         self.settings, self.state = settings, state
         self.x_names, self.y_names = state["x_names"], state["y_names"]
+        self.trained_on = TrainedOn(**state["trained_on"])
         self.baselines = {name: LinearFit.from_state(fit) for name, fit in state["baselines"].items()}
 
     @abstractmethod
@@ -42,24 +45,25 @@ class Fitted(ABC):
     def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
         """Unseen and training errors, from the training rows alone; and what the first is."""
 
-    def rows(self) -> tuple[Samples, Samples]:
+    def rows(self, dataset: Dataset) -> tuple[Samples, Samples]:
         """The rows that the model was fitted to, and those that it has not seen."""
-        dataset = load_dataset(self.settings.data)
         if (len(dataset.x_names), len(dataset.y_names)) != (len(self.x_names), len(self.y_names)):
             raise InputError(f"data: this model maps {self.x_names} to {self.y_names}; give as many columns")
         for names, own in (dataset.x_names, self.x_names), (dataset.y_names, self.y_names):
             if any(name in own and name != mine for name, mine in zip(names, own, strict=True)):
                 raise InputError(f"data: this model takes the columns {own}; keep that order")
-        if dataset.fingerprint != self.state["fingerprint"]:
+        if dataset.identity != self.trained_on.identity:
             return dataset.samples[:0], dataset.samples
         self._require_same_use(dataset)
-        return split(dataset.samples, self.state["holdout"], self.state["split_seed"], "test")
+        samples = with_copies_grouped(dataset.samples) if self.state["copies_together"] else dataset.samples
+        return split(samples, self.state["holdout"], self.state["split_seed"], "test")
 
     def _require_same_use(self, dataset: Dataset) -> None:
         """On the training data these keys could change nothing, and must not seem to."""
         data, state = self.settings.data, self.state
         changed = {
             "holdout": data.holdout != state["holdout"],
+            "copies_together": data.copies_together != state["copies_together"],
             "seed": data.seed != state["split_seed"],
             "weight": dataset.weights_fingerprint != state["weights_fingerprint"],
             "function": data.function != state["function"],
@@ -70,13 +74,8 @@ class Fitted(ABC):
                 "train a new run, or name new rows in data.path"
             )
 
-    def _overlap(self, new: Samples) -> list[str]:
-        share = np.isin(self.state["row_hashes"], row_hashes(new)).mean()
-        note = f"They include about {max(share, 0.01):.0%} of the training rows, so it is optimistic."
-        return [note] if share else []
-
-    def evaluate(self) -> Evaluation:
-        known, unseen = self.rows()
+    def evaluate(self, dataset: Dataset) -> Evaluation:
+        known, unseen = self.rows(dataset)
         own, train, method = self.own_errors(known)
         errors = {name: (fit.left_out_mse, fit.train_mse) for name, fit in self.baselines.items()}
         if len(unseen):
@@ -88,10 +87,13 @@ class Fitted(ABC):
         # Else it is rounding.
         variance = self.baselines["constant"].train_mse * self.state["varies"]
         baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
-        notes = [f"heldout_rmse is {method}.", *([] if len(known) else self._overlap(unseen))]
-        if len(known) and (repeated := self.state["repeated_share"]) > 0.2:
-            notes.append(f"{repeated:.0%} of the rows repeat another. If they are copies, it is optimistic.")
-        return Evaluation(scores(own, train, variance, self.y_names), baselines, notes)
+        notes = [f"heldout_rmse is {method}."]
+        if known.groups is not None:
+            notes.append("Some rows are identical. Each was held out together with its copies.")
+        warnings = []
+        if not len(known):
+            warnings = self.trained_on.warnings(keys_of_rows(unseen.x, unseen.y), "rows")
+        return Evaluation(scores(own, train, variance, self.y_names), baselines, notes, warnings=warnings)
 
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.data.tables import read_table
@@ -115,10 +117,10 @@ class Fitted(ABC):
         added = {f"{y}_{part}": parts[part][:, i] for i, y in enumerate(self.y_names) for part in parts}
         return table.beside(added)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fit.figures import fit_figure, residual_figure
 
-        known, unseen = self.rows()
+        known, unseen = self.rows(dataset)
         return {"fit": fit_figure(self, known, unseen), "residuals": residual_figure(self, known, unseen)}
 
 
@@ -144,8 +146,8 @@ class LinearModel(Fitted):
             method += ", a little optimistic since it also chose the model; data.holdout gives a clean test"
         return self.fit.left_out_mse, self.fit.train_mse, method
 
-    def evaluate(self) -> Evaluation:
-        evaluation, model, size = super().evaluate(), self.fit.model, self.fit.basis.size
+    def evaluate(self, dataset: Dataset) -> Evaluation:
+        evaluation, model, size = super().evaluate(dataset), self.fit.model, self.fit.basis.size
         evaluation.notes.append(
             f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, "
             f"{size} term{'s' * (size > 1)}, ridge {model.ridge:.3g}."
@@ -159,10 +161,12 @@ class LinearModel(Fitted):
         evaluation.artefacts["coefficients.csv"] = self.fit.table(self.x_names, self.y_names)
         return evaluation
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fit.figures import basis_figure, size_figure
 
-        return super().figures() | {"basis": basis_figure(self), "error-against-size": size_figure(self)}
+        known, _ = self.rows(dataset)
+        own = {"basis": basis_figure(self), "error-against-size": size_figure(self, known)}
+        return super().figures(dataset) | own
 
 
 class PerceptronModel(Fitted):

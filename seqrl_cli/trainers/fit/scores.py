@@ -10,11 +10,11 @@ from seqrl_cli.approximators.linear import Samples, fit_linear
 from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import Metrics, State
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.trainers.fit.dataset import Dataset, row_hashes
+from seqrl_cli.numerics.trained_on import TrainedOn, sampled_row_keys, sampling_rate
+from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.settings import FitData
 
 BASELINE_DEGREES = {"constant": 0, "linear": 1}
-REMEMBERED_ROWS = 1000
 
 
 def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
@@ -23,15 +23,16 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         name: fit_linear(Architecture(kind="chebyshev", degree=degree), rows).state()
         for name, degree in BASELINE_DEGREES.items()
     }
-    remembered = row_hashes(rows[:: math.ceil(len(rows) / REMEMBERED_ROWS)])
-    distinct = np.unique(remembered)
+    keys = np.unique(sampled_row_keys(rows.x, rows.y))
+    if not data.copies_together:  # Then a new row that equals an old one is no leak.
+        keys = keys[:0]
+    trained_on = TrainedOn(dataset.identity, keys, sampling_rate(len(rows)))
     return {
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
-        "fingerprint": dataset.fingerprint,
+        "trained_on": vars(trained_on),
         "weights_fingerprint": dataset.weights_fingerprint,
-        "row_hashes": distinct,
-        "repeated_share": 1 - len(distinct) / len(remembered),
+        "copies_together": data.copies_together,
         "decimal": dataset.decimal,
         "varies": np.ptp(rows.y, axis=0) > 0,
         "function": data.function,

@@ -35,8 +35,13 @@ class FitData(TableSettings):
     noise: NonNegative = setting(0.0, "The deviation of noise added to them.")
     holdout: Annotated[float, Field(ge=0)] | None = setting(
         None,
-        "Rows kept for the test: a share below 1, or a count. Default: none for a linear fit, "
-        "0.2 for an mlp.",
+        "Rows kept for the test: a share below 1, or a count. Default: none for a linear fit; "
+        "0.2 for an mlp, and in a sweep over models.",
+    )
+    copies_together: bool | None = setting(
+        None,
+        "Keep identical rows on one side of every split. Default: unless the columns have so few "
+        "values that rows repeat by chance.",
     )
     seed: Seed = setting(0, "Seeds the samples and the split.")
 
@@ -65,3 +70,7 @@ class FitSettings(Settings):
     model: Architecture = section(Architecture)
     train: FitTraining = section(FitTraining)
     eval: FitEval = section(FitEval)
+
+    def as_a_candidate(self) -> Self:
+        """Leave-one-out error cannot both choose the model and test it."""
+        return self.fill({"data.holdout": 0.2})

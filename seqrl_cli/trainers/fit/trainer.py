@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,17 +14,22 @@ from seqrl_cli.approximators.size_search import candidate_sizes, fit_best_size
 from seqrl_cli.contract import Diverged, InputError, Metrics, State, Trainer, Validation, log
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
-from seqrl_cli.trainers.fit.dataset import Dataset, load_dataset, split
+from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.scores import describe, mean_squared_errors, root_mean
 from seqrl_cli.trainers.fit.settings import FitSettings
+from seqrl_cli.trainers.fit.splits import repeats_are_natural, split, with_copies_grouped
 
 VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 20_000
 
 
-def fit_trainer(settings: FitSettings) -> Trainer:
-    dataset, model = load_dataset(settings.data), settings.model
+def fit_trainer(settings: FitSettings, dataset: Dataset) -> Trainer:
+    model = settings.model
     model.warn_of_unused_keys()
     settings = settings.fill({"data.x": dataset.x_names, "data.y": dataset.y_names})
+    if settings.data.copies_together is None:
+        settings = settings.fill({"data.copies_together": not repeats_are_natural(dataset.samples)})
+    if settings.data.copies_together:
+        dataset = replace(dataset, samples=with_copies_grouped(dataset.samples))
     if model.kind != "mlp":
         defaults = {"data.holdout": 0.0, "train.steps": 1, f"model.{model.size_key}": "auto"}
         return LinearTrainer(settings.fill(defaults), dataset)

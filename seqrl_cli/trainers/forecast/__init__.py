@@ -3,4 +3,11 @@
 from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 
-PLUGIN = Plugin(ForecastSettings, f"{__name__}.trainer:ForecastTrainer", f"{__name__}.model:ForecastModel")
+PLUGIN = Plugin(
+    ForecastSettings,
+    f"{__name__}.trainer:ForecastTrainer",
+    f"{__name__}.model:ForecastModel",
+    read=f"{__name__}.dataset:load_dataset",
+    advice="check data.season, or test on more with a larger data.holdout; some series are best repeated",
+    migrate=f"{__name__}.migration:from_format_1",
+)

@@ -1,6 +1,5 @@
 """A trained forecaster: backtest it, forecast with it, and draw it."""
 
-import hashlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +7,14 @@ import pandas as pd
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.data.series import Collection, read_series
+from seqrl_cli.data.tables import with_outputs
 from seqrl_cli.neural.weights import load_arrays
 from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_texts
 from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
 from seqrl_cli.trainers.forecast.bands import with_band
+from seqrl_cli.trainers.forecast.dataset import Dataset, as_numbers, trained_on
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
-from seqrl_cli.trainers.forecast.generators import load_series
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows, rolling_origins
 
@@ -21,14 +22,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def fingerprint(panel: Panel) -> str:
-    arrays = np.nan_to_num(panel.values), panel.offsets, np.nan_to_num(panel.collection.known)
-    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
-
-
-def describe(panel: Panel, settings: ForecastSettings) -> State:
+def describe(dataset: Dataset, settings: ForecastSettings) -> State:
     """What a model keeps of its data: enough to know it again, and to forecast on from its end."""
-    data, context, collection = settings.data, settings.model.context or 1, panel.collection
+    panel, data = dataset.panel, settings.data
+    context, collection = settings.model.context or 1, panel.collection
     step, series = panel.step_of_row, panel.series_of_row
     # One of several targets may have been last seen before the context.
     latest = np.maximum.reduceat(np.where(np.isnan(panel.values), 0, step[:, None]), panel.offsets[:-1])
@@ -46,7 +43,7 @@ def describe(panel: Panel, settings: ForecastSettings) -> State:
     return {
         "columns": collection.description(),
         "tail": tail,
-        "fingerprint": fingerprint(panel),
+        "trained_on": vars(trained_on(dataset.identity, collection, data.holdout or 0)),
         "trained_with": trained_with,
     }
 
@@ -72,18 +69,18 @@ class ForecastModel:
         self.network = self.forecaster.new_network().eval()
         load_arrays(self.network, state["weights"])
         self.tail = Collection.from_description(state["columns"], **state["tail"])
+        self.trained_on = TrainedOn(**state["trained_on"])
 
     def forecast(self, panel: Panel, windows: Windows) -> tuple[Array, Array]:
         forecasts, validated = self.forecaster.forecast(self.network, panel, windows), self.state["validated"]
         return with_band(forecasts, validated["share"], validated["band"])
 
-    def backtest(self) -> tuple[Panel, Backtest | None]:
+    def backtest(self, dataset: Dataset) -> tuple[Panel, Backtest | None]:
         """The data, and the test on its final steps, unless the model was trained on all of it."""
-        data = self.settings.data
-        panel = Panel(load_series(data))
+        data, panel = self.settings.data, dataset.panel
         self._require_like_training(panel.collection)
         span, kept = data.holdout or data.horizon, self.state["trained_with"]["data.holdout"]
-        if fingerprint(panel) == self.state["fingerprint"]:
+        if dataset.identity == self.trained_on.identity:
             if (data.holdout or 0) > kept:
                 raise InputError(
                     f"data.holdout: the model was trained on all but the last {kept} steps of this "
@@ -113,24 +110,21 @@ class ForecastModel:
                 "give data at that frequency, or train on this data"
             )
 
-    def _series_tested_early(self, backtest: Backtest) -> int:
-        """How many series, known by their ids, are tested from before the end of their training."""
-        new, old, windows = backtest.panel.collection, self.tail, backtest.windows
-        if (new.calendar.unit == "number") != (old.calendar.unit == "number"):
-            return 0
-        ends = old.starts + old.lengths - self.state["trained_with"]["data.holdout"]
-        twins = pd.Index(old.ids).get_indexer(pd.Index(new.ids))[windows.series]
+    def _leaks(self, backtest: Backtest) -> list[str]:
+        new, windows = backtest.panel.collection, backtest.windows
+        if (new.calendar.unit == "number") != (self.tail.calendar.unit == "number"):
+            return []
+        keys = keys_of_texts(new.ids)[windows.series]
         origins = new.calendar.stamps(new.starts[windows.series] + windows.origins)
-        is_early = (twins >= 0) & (origins < old.calendar.stamps(ends[twins]))
-        return len(np.unique(windows.series[is_early]))
+        return self.trained_on.warnings(keys, "test spans, judging by id and time,", as_numbers(origins))
 
     def report(self, backtest: Backtest | None) -> State:
         if backtest is None:
             return self.state["validated"]["report"]
         return backtest.report(*self.forecast(backtest.panel, backtest.windows))
 
-    def evaluate(self) -> Evaluation:
-        panel, backtest = self.backtest()
+    def evaluate(self, dataset: Dataset) -> Evaluation:
+        panel, backtest = self.backtest(dataset)
         report, levels = self.report(backtest), self.settings.model.quantiles
         low, high = levels[0], levels[-1]
         by_series, collection = report["by_series"], panel.collection
@@ -144,11 +138,6 @@ class ForecastModel:
         if self.settings.model.hedge:
             share = self.state["validated"]["share"]
             notes.append(f"The forecast is {share:.0%} the network's, and the rest the Theta method's.")
-        if backtest and (early := self._series_tested_early(backtest)):
-            notes.append(
-                f"The test of {early:,} series starts before their training ended. Unless these are "
-                "other series than those trained on, the scores are optimistic."
-            )
         unscored = np.isnan(by_series["mae"])
         if flat := (np.isnan(by_series["mase"]) & ~unscored).sum():
             notes.append(
@@ -161,7 +150,9 @@ class ForecastModel:
             "target": collection.targets * len(collection.ids),
         }
         table = names | {name: values.ravel() for name, values in by_series.items()}
-        return Evaluation(averaged(by_series), report["baselines"], notes, {"series_scores.csv": table})
+        warnings = self._leaks(backtest) if backtest else []
+        artefacts = {"series_scores.csv": table}
+        return Evaluation(averaged(by_series), report["baselines"], notes, artefacts, warnings)
 
     def predict(self, source: Any) -> pd.DataFrame:
         panel = Panel(self.tail if source is None else self._read(source))
@@ -175,17 +166,18 @@ class ForecastModel:
         if still := (np.ptp(quantiles, axis=(1, 3)) == 0).sum():
             log.warning("the band has no width for %d of the series, which show too little change", still)
         positions = (collection.starts + panel.lengths)[:, None] + np.arange(horizon)
-        columns = dict(collection.labels(windows.series.repeat(horizon), positions.ravel()))
+        labels = collection.labels(windows.series.repeat(horizon), positions.ravel())
+        columns = {}
         for i, target in enumerate(collection.targets):
             columns[target] = point[..., i].ravel()
             for k, level in enumerate(self.settings.model.quantiles):
                 columns[f"{target}_q{level:g}"] = quantiles[..., i, k].ravel()
-        return pd.DataFrame(columns)
+        return with_outputs(pd.DataFrame(labels), columns)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.forecast import figures
 
-        panel, backtest = self.backtest()
+        panel, backtest = self.backtest(dataset)
         return {
             "forecast": figures.forecasts(self, panel, backtest),
             "error-by-step": figures.error_by_step(self.report(backtest)["by_step"]),

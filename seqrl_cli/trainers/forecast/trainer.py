@@ -20,12 +20,12 @@ from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.forecast.automatic import resolve
 from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
 from seqrl_cli.trainers.forecast.bands import calibrate, with_band
+from seqrl_cli.trainers.forecast.dataset import Dataset
 from seqrl_cli.trainers.forecast.forecaster import Forecaster, Forecasts, training_statistics
-from seqrl_cli.trainers.forecast.generators import load_series
 from seqrl_cli.trainers.forecast.hedge import network_share
 from seqrl_cli.trainers.forecast.model import describe
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Panel, Sampler, rolling_origins
+from seqrl_cli.trainers.forecast.windows import Sampler, rolling_origins
 
 MAX_WEIGHT = 30.0
 MAX_VALIDATION_WINDOWS = 1000
@@ -37,14 +37,15 @@ def pinball(errors: Tensor, levels: Tensor) -> Tensor:
 
 
 class ForecastTrainer:
-    def __init__(self, settings: ForecastSettings) -> None:
-        self.panel = panel = Panel(load_series(settings.data))
+    def __init__(self, settings: ForecastSettings, dataset: Dataset) -> None:
+        self.panel = panel = dataset.panel
         self.settings = settings = resolve(settings, panel)
         data, train = settings.data, settings.train
         season, size = data.season or 1, settings.validation.size or 0
         ends = np.maximum(panel.lengths - (data.holdout or 0), 0)
         training_ends = np.maximum(ends - size, 0)
         self.forecaster = forecaster = Forecaster(settings, training_statistics(panel, training_ends))
+        self.device = forecaster.device
         self.samplers = [
             Sampler(e, data.horizon, season, forecaster.shape.context) for e in (training_ends, ends)
         ]
@@ -58,7 +59,7 @@ class ForecastTrainer:
         self.later_half = cache(lambda: backtest(int(ends.max()) // 2))
         # With no validation span, bands come from training errors.
         self.backtest = backtest(size) if size else self.later_half()
-        self.about = describe(panel, settings) | {"statistics": forecaster.statistics}
+        self.about = describe(dataset, settings) | {"statistics": forecaster.statistics}
         self.learner = Learner(
             forecaster.new_network(), train.optimizer, train.clip, train.weight_decay, train.average
         )

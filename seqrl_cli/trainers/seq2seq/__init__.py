@@ -8,4 +8,7 @@ PLUGIN = Plugin(
     f"{__name__}.trainer:Seq2seqTrainer",
     f"{__name__}.model:Translator",
     higher_is_better=True,
+    read=f"{__name__}.corpus:Pairs",
+    advice="try a larger train.steps, or more pairs",
+    migrate=f"{__name__}.migration:from_format_1",
 )

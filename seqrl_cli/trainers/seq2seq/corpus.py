@@ -1,9 +1,9 @@
 """Training, validation and test pairs; and batches of their tokens."""
 
-import hashlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from seqrl_cli.contract import InputError
 from seqrl_cli.data.text import Pair, read_pairs
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.trainers.seq2seq.settings import PairData
+from seqrl_cli.numerics.trained_on import identity_of_content, keys_of_texts
+from seqrl_cli.trainers.seq2seq.settings import PairData, Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tasks import generate
 from seqrl_cli.trainers.seq2seq.tokens import END, PAD
 
@@ -25,12 +26,31 @@ class Corpus:
     test: list[Pair]
 
 
-def all_pairs(data: PairData) -> list[Pair]:
-    return read_pairs(data.train, data.encoding) if data.train else generate(data)
+class Pairs:
+    """The pairs that the settings name. Each set is read when it is first needed, and only then."""
 
+    def __init__(self, settings: Seq2seqSettings) -> None:
+        self.data = settings.data
 
-def fingerprint(pairs: list[Pair]) -> str:
-    return hashlib.sha256("\n".join(map("\t".join, pairs)).encode()).hexdigest()
+    @cached_property
+    def main(self) -> list[Pair]:
+        return read_pairs(self.data.train, self.data.encoding) if self.data.train else generate(self.data)
+
+    @cached_property
+    def valid(self) -> list[Pair]:
+        return read_pairs(self.data.valid, self.data.encoding) if self.data.valid else []
+
+    @cached_property
+    def test(self) -> list[Pair]:
+        return read_pairs(self.data.test, self.data.encoding) if self.data.test else []
+
+    @cached_property
+    def identity(self) -> str:
+        return identity_of_content("\n".join(map("\t".join, self.main)).encode())
+
+    def corpus(self) -> Corpus:
+        parts = split(self.main, self.data)
+        return Corpus(parts.train, self.valid or parts.valid, self.test or parts.test)
 
 
 def split(pairs: list[Pair], data: PairData) -> Corpus:
@@ -49,16 +69,11 @@ def split(pairs: list[Pair], data: PairData) -> Corpus:
     sets: dict[str, list[Pair]] = {"train": [], "valid": [], "test": []}
     for pair in pairs:
         sets[held.get(_key(pair[0]), "train")].append(pair)
-    given = {
-        name: read_pairs(files, data.encoding) for name in ("valid", "test") if (files := getattr(data, name))
-    }
-    return Corpus(**sets | given)
+    return Corpus(**sets)
 
 
-def source_hashes(sources: Iterable[str]) -> Indices:
-    """A number for each source, by which to know it again in a test."""
-    digests = (hashlib.blake2b(_key(source).encode(), digest_size=8).digest() for source in sources)
-    return np.frombuffer(b"".join(digests), "<i8")
+def source_keys(sources: Iterable[str]) -> Indices:
+    return keys_of_texts(map(_key, sources))
 
 
 def _key(source: str) -> str:

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
-from seqrl_cli.data.text import Pair, read_lines, read_pairs
+from seqrl_cli.data.text import Pair, read_lines
 from seqrl_cli.neural.devices import pick_device
 from seqrl_cli.neural.weights import build, load_arrays, require_room
-from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, fingerprint, source_hashes, split
+from seqrl_cli.numerics.trained_on import TrainedOn
+from seqrl_cli.trainers.seq2seq.corpus import Pairs, Sentences, source_keys, split
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder
 from seqrl_cli.trainers.seq2seq.recurrent import RecurrentEncoderDecoder
 from seqrl_cli.trainers.seq2seq.scores import Scorer
@@ -30,6 +31,7 @@ class Translator:
         """A state without weights gives an untrained network."""
         self.settings, self.state, self.device = settings, state, pick_device(settings.device)
         self.source, self.target = load_tokeniser(state["source"]), load_tokeniser(state["target"])
+        self.trained_on = TrainedOn(**state["trained_on"])
         model, sizes = settings.model, (len(self.source.pieces), len(self.target.pieces))
         widths = [*(model.hidden or []), model.embedding]
         require_room(sum(w * (24 * w + 4 * model.feedforward) for w in widths) + max(widths) * sum(sizes), 0)
@@ -64,25 +66,23 @@ class Translator:
             log.warning(f"{cut:,} translations did not end by themselves, and were cut off")
         return [self.target.decode(tokens) for tokens in results]
 
-    def test_pairs(self) -> list[Pair]:
+    def test_pairs(self, pairs: Pairs) -> list[Pair]:
         data = self.settings.data
-        if data.test:
-            return read_pairs(data.test, data.encoding)
-        pairs = all_pairs(data)
-        if fingerprint(pairs) != self.state["fingerprint"]:
-            if data.train is None:
-                raise InputError("data: a task drawn anew may repeat training pairs; give data.test")
-            return pairs
-        return split(pairs, data.replace(self.state["split"])).test
+        if pairs.test:
+            return pairs.test
+        if pairs.identity == self.trained_on.identity:
+            return split(pairs.main, data.replace(self.state["split"])).test
+        if data.train is None:
+            raise InputError("data: a task drawn anew may repeat training pairs; give data.test")
+        return pairs.main
 
-    def evaluate(self) -> Evaluation:
-        sources, references = zip(*self.test_pairs(), strict=True)
+    def evaluate(self, pairs: Pairs) -> Evaluation:
+        sources, references = zip(*self.test_pairs(pairs), strict=True)
         sentences, scorer = self.encode(sources), Scorer(references)
         translations = self.texts(sentences)
         scores, copying = scorer(translations), scorer(sources)
         notes = [f"{len(sources):,} test pairs, beam {self.settings.eval.beam}.", *scorer.signatures()]
-        if known := np.isin(source_hashes(sources), self.state["source_hashes"]).sum():
-            notes.append(f"{known:,} of their sources were trained on, so the scores are optimistic.")
+        warnings = self.trained_on.warnings(source_keys(sources), "test sources")
         if huge := (sentences.lengths > MAX_TOKENS + 1).sum():
             notes.append(f"{huge} sources have over {MAX_TOKENS:,} tokens, and count as wrong.")
         for i in range(0, len(sources), -(-len(sources) // 3)):
@@ -92,7 +92,7 @@ class Translator:
                 f"  correct: {references[i][:300]}",
             ]
         table = {"source": sources, "reference": references, "translation": translations}
-        return Evaluation(scores, {"copy": copying}, notes, {"translations.csv": table})
+        return Evaluation(scores, {"copy": copying}, notes, {"translations.csv": table}, warnings)
 
     def predict(self, source: Any) -> list[str]:
         lines, name = read_lines(source, self.settings.data.encoding)
@@ -104,10 +104,10 @@ class Translator:
             )
         return self.texts(sentences)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self, given: Pairs) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.seq2seq.figures import accuracy_by_length, attention_maps
 
-        pairs = self.test_pairs()
+        pairs = self.test_pairs(given)
         pairs = pairs[:: -(-len(pairs) // 2000)]
         figures = {"accuracy-by-length": accuracy_by_length(self, pairs)}
         return figures | ({"attention": attention_maps(self, pairs)} if self.settings.model.attention else {})

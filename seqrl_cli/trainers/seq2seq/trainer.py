@@ -15,8 +15,9 @@ from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.numerics.trained_on import TrainedOn
 from seqrl_cli.trainers.seq2seq import tokens
-from seqrl_cli.trainers.seq2seq.corpus import Sentences, all_pairs, batches, fingerprint, source_hashes, split
+from seqrl_cli.trainers.seq2seq.corpus import Pairs, Sentences, batches, source_keys
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.model import Translator
 from seqrl_cli.trainers.seq2seq.scores import Scorer
@@ -25,20 +26,19 @@ from seqrl_cli.trainers.seq2seq.tokens import PAD, START
 
 
 class Seq2seqTrainer:
-    def __init__(self, settings: Seq2seqSettings) -> None:
-        pairs = all_pairs(settings.data)
-        corpus = split(pairs, settings.data)
+    def __init__(self, settings: Seq2seqSettings, pairs: Pairs) -> None:
+        corpus = pairs.corpus()
         sources, targets = zip(*corpus.train, strict=True)
         self.settings = settings = _resolved(settings, sources, targets)
         data, train = settings.data, settings.train
         self.about: State = {
             "source": tokens.learn(str(data.source_tokens), sources, data.vocabulary),
             "target": tokens.learn(str(data.target_tokens), targets, data.vocabulary),
-            "fingerprint": fingerprint(pairs),
-            "source_hashes": np.unique(source_hashes(sources)),
+            "trained_on": vars(TrainedOn(pairs.identity, np.unique(source_keys(sources)))),
             "split": {"holdout": data.holdout, "seed": data.seed},
         }
         self.translator = translator = Translator(settings, self.about)
+        self.device = translator.device
         self.sources = translator.encode(sources)
         self.targets = Sentences(translator.target.encode(targets))
         self.usable = self._short_enough()

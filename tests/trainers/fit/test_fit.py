@@ -60,7 +60,7 @@ def test_changed_data_is_refused_unless_named_as_new(line, here):
 @pytest.mark.parametrize("kind", ["spline", "mlp"])
 def test_held_out_rows_never_reach_the_model(here, kind):
     from seqrl_cli.approximators.linear import Samples
-    from seqrl_cli.trainers.fit.dataset import split
+    from seqrl_cli.trainers.fit.splits import split
 
     x = np.linspace(0, 1, 60)
     held = np.isin(x, split(Samples(x, x), 0.25, 0, "test")[1].x)
@@ -94,11 +94,11 @@ def test_keys_that_would_leave_the_scores_stale_are_refused(line, key):
         line.evaluate([key])
 
 
-@pytest.mark.parametrize(("shift", "notes"), [([0, 0, 0, 1, 1, 1], ["50%"]), (1, [])])
-def test_training_rows_among_new_ones_are_noted(line, shift, notes):
+@pytest.mark.parametrize(("shift", "counts"), [([0, 0, 0, 1, 1, 1], ["3 of the 6 rows"]), (1, [])])
+def test_training_rows_among_new_ones_are_noted(line, shift, counts):
     pd.DataFrame({"x": X, "y": Y + shift})[::-1].to_csv("new.csv", index=False)
-    found = line.evaluate({"data.path": "new.csv"}).notes
-    assert [note.split()[3] for note in found if "training rows" in note] == notes
+    found = line.evaluate({"data.path": "new.csv"}).warnings
+    assert [text.partition(" were")[0] for text in found if "trained on" in text] == counts
 
 
 def test_swapped_columns_are_refused(line):
@@ -149,7 +149,9 @@ def test_auto_finds_a_fast_wave(here):
 
 
 def test_copied_rows_are_noted(here):
-    assert "50% of the rows repeat" in fitted("x,y\n" + "1,2\n2,5\n3,4\n" * 2).record.notes[1]
+    assert (
+        "with its copies" in fitted("x,y\n" + "".join(f"{x},{x * x}\n" for x in range(9)) * 2).record.notes[1]
+    )
 
 
 def test_titles_as_full_as_the_header_and_a_total_are_no_data(here):

@@ -161,7 +161,7 @@ def test_eval_never_passes_training_steps_off_as_a_test(train):
 
     def notes_on(rows):
         rows.to_csv("new.csv", index=False)
-        return " ".join(run.evaluate({"data.path": "new.csv"}).notes)
+        return " ".join(run.evaluate({"data.path": "new.csv"}).warnings)
 
     assert "optimistic" in notes_on(frame[:-1])
     assert "optimistic" not in notes_on(frame[30:])

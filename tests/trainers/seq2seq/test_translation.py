@@ -91,8 +91,9 @@ def test_test_sources_that_were_trained_on_are_counted(run, here):
     data = run.config.data
     (source, target), _ = split(generate(data), data).train[:2]
     (here / "test.tsv").write_text(f"{source}\t{target}\nnew words\twords new\n")
-    assert "1 of their sources were trained on" in " ".join(run.evaluate({"data.test": "test.tsv"}).notes)
-    assert "trained on" not in " ".join(run.record.notes)
+    warnings = run.evaluate({"data.test": "test.tsv"}).warnings
+    assert "1 of the 2 test sources were trained on" in " ".join(warnings)
+    assert "trained on" not in " ".join(run.record.warnings)
 
 
 def test_predict_writes_a_real_table_and_never_over_its_input(run, seqrl, here):
