@@ -23,7 +23,7 @@ def repeats_are_natural(samples: Samples) -> bool:
     chance_of_a_match = 1.0
     for column in (*some.x.T, *some.y.T):
         shares = np.unique(column, return_counts=True)[1] / len(some)
-        chance_of_a_match *= shares @ shares
+        chance_of_a_match *= float(shares @ shares)
     twins_by_chance = len(samples) * chance_of_a_match
     return bool(twins_by_chance >= repeated_share / 2)
 
