@@ -12,13 +12,13 @@ from harness import HERE, peer_python, timed
 from threadpoolctl import threadpool_limits
 
 import seqrl_cli
-from seqrl_cli.approximators.bases import Domain, make_basis
-from seqrl_cli.approximators.cross_validation import leave_one_out
-from seqrl_cli.approximators.design import Design
-from seqrl_cli.approximators.factoring import NormalEquations
-from seqrl_cli.approximators.least_squares import solve
-from seqrl_cli.approximators.linear import Samples, fit_linear
-from seqrl_cli.approximators.settings import Architecture
+from seqrl_cli.least_squares.bases import Domain, make_basis
+from seqrl_cli.least_squares.cross_validation import leave_one_out
+from seqrl_cli.least_squares.design import Design
+from seqrl_cli.least_squares.factoring import NormalEquations
+from seqrl_cli.least_squares.linear import Samples, fit_linear
+from seqrl_cli.least_squares.settings import Architecture
+from seqrl_cli.least_squares.solver import solve
 from seqrl_cli.trainers.fit.functions import FUNCTIONS
 
 MODELS = {

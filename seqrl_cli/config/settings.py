@@ -1,7 +1,7 @@
 """The settings that every trainer has. A value of None means "work it out"."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Optional, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,6 +15,13 @@ NonNegative = Annotated[float, Field(ge=0, le=1e100)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Activation = Literal["relu", "tanh", "logistic"]
 Widths = Annotated[list[Count], Field(max_length=100)]
+
+# Auto[Count] may be left open in a config. It is filled in before training, so code sees a Count.
+T = TypeVar("T")
+if TYPE_CHECKING:
+    Auto = Annotated[T, "worked out"]
+else:
+    Auto = Optional
 
 
 def setting(default: Any, description: str) -> Any:
@@ -53,8 +60,8 @@ class Section(BaseModel):
 
 
 class TrainSettings(Section):
-    steps: Count | None = setting(1000, "The budget. `resume` can raise it.")
-    log_every: Count | None = setting(
+    steps: Auto[Count] = setting(1000, "The budget. `resume` can raise it.")
+    log_every: Auto[Count] = setting(
         None, "Steps between rows of metrics.jsonl. Default: a hundredth of the budget."
     )
     checkpoint_seconds: Annotated[float, Field(ge=0)] = setting(
@@ -69,7 +76,7 @@ class GradientSettings(TrainSettings):
 
 
 class ValidationSettings(Section):
-    every: Count | None = setting(None, "Steps between validations. Default: a twentieth of the budget.")
+    every: Auto[Count] = setting(None, "Steps between validations. Default: a twentieth of the budget.")
     patience: Count | None = setting(None, "Stop after this many validations without a new best.")
     stop_at: float | None = setting(None, "Stop once the validation score is this good.")
 
@@ -82,7 +89,7 @@ class Settings(Section):
     name: Annotated[str, Field(max_length=200)] | None = setting(
         None, "A label for plots and the run directory."
     )
-    threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(
+    threads: Auto[Annotated[int, Field(ge=1, le=1024)]] = setting(
         None, "Threads for arithmetic. Results depend on it, so the resolved config fixes it."
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = setting(

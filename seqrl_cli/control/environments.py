@@ -5,12 +5,13 @@ from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import TimeLimit
 
 from seqrl_cli.contract import InputError, SeqrlError, suggestion
 from seqrl_cli.control import known_answers  # noqa: F401  It registers the seqrl/ environments.
 from seqrl_cli.control.settings import DEFAULT_CAP, IMAGE_CAP, EnvSettings
 from seqrl_cli.control.spaces import is_image
-from seqrl_cli.control.wrappers import find_wrapper, refuse_running_statistics
+from seqrl_cli.control.wrappers import refuse_running_statistics, wrapped
 
 Env = gymnasium.Env[Any, Any]
 NO_LIMIT = -1
@@ -49,17 +50,26 @@ def time_limit(settings: EnvSettings, env: Env) -> int:
     return settings.max_steps or own_limit or cap
 
 
+def automatic_limit(settings: EnvSettings, env: Env) -> dict[str, Any]:
+    """The values of the time limit's two keys, for a config that leaves them open."""
+    return {"env.max_steps": time_limit(settings, env), "env.limit_before_wrappers": not settings.max_steps}
+
+
 def make_env(settings: EnvSettings, **more: Any) -> Env:
     spec, own_limit = find_spec(settings.id), own_time_limit(settings)
+    has_own_limit = own_limit not in (None, NO_LIMIT)
+    keeps_own_limit = has_own_limit and (settings.limit_before_wrappers or not settings.max_steps)
     arguments: dict[str, Any] = {"disable_env_checker": True, **settings.kwargs, **more}
-    arguments["max_episode_steps"] = own_limit and (settings.max_steps or own_limit)
+    arguments["max_episode_steps"] = (settings.max_steps or own_limit) if keeps_own_limit else NO_LIMIT
     key = "env.kwargs" if settings.kwargs else "env.id"
     try:
         env = gymnasium.make(spec, **arguments)
         key = "env.wrappers"
         for entry in settings.wrappers:
             for name, kwargs in ({entry: {}} if isinstance(entry, str) else entry).items():
-                env = find_wrapper(name)(env, **kwargs)
+                if name.endswith("TimeAwareObservation") and not keeps_own_limit:  # It looks for a limit.
+                    env = TimeLimit(env, time_limit(settings, env))
+                env = wrapped(env, name, kwargs)
     except SeqrlError:
         raise
     except Exception as error:
@@ -68,6 +78,4 @@ def make_env(settings: EnvSettings, **more: Any) -> Env:
             f"{key}: {settings.id} could not be made: {type(error).__name__}: {reason}"
         ) from error
     refuse_running_statistics(env)
-    if arguments["max_episode_steps"] in (None, NO_LIMIT):
-        return gymnasium.wrappers.TimeLimit(env, time_limit(settings, env))
-    return env
+    return env if keeps_own_limit else TimeLimit(env, time_limit(settings, env))

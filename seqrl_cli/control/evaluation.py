@@ -1,24 +1,25 @@
 """Scoring a policy by the returns of whole episodes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from seqrl_cli.contract import Metrics
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.settings import EpisodeEval
-from seqrl_cli.numerics.arrays import Floats
-
-Policy = Callable[[Episode], Any]
+from seqrl_cli.control.view import Policy
+from seqrl_cli.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    observations: list[Floats]
+    observations: list[Array]
+    """Those that were acted on."""
     rewards: list[float]
+    final_observation: Array
     terminated: bool
+    summary: Metrics
 
 
 def play(episode: Episode, policy: Policy, first_seed: int, count: int) -> Iterator[Trajectory]:
@@ -28,21 +29,26 @@ def play(episode: Episode, policy: Policy, first_seed: int, count: int) -> Itera
         while not episode.over:
             observations.append(episode.observation)
             rewards.append(episode.step(policy(episode)))
-        yield Trajectory(observations, rewards, episode.terminated)
+        yield Trajectory(observations, rewards, episode.observation, episode.terminated, episode.summary())
 
 
-def discounted_returns(rewards: list[float], gamma: float) -> list[float]:
-    """Gₜ = rₜ + γ Gₜ₊₁, for every step of an episode."""
-    returns = [0.0]
+def discounted_returns(rewards: list[float], gamma: float, final_value: float = 0.0) -> list[float]:
+    """Gₜ = rₜ + γ Gₜ₊₁, for every step of an episode. `final_value` stands for all that follows it."""
+    returns = [final_value]
     for reward in reversed(rewards):
         returns.append(reward + gamma * returns[-1])
     return returns[:0:-1]
 
 
-def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, int]:
-    """The scores, and how many episodes a time limit ended."""
-    returns, cut_off = [], 0
+def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, list[int]]:
+    """The scores, and the lengths of the episodes that were truncated."""
+    returns, successes, truncated = [], [], []
     for trajectory in play(episode, policy, test.seed, test.episodes):
-        returns.append(sum(trajectory.rewards))
-        cut_off += not trajectory.terminated
-    return {"return_mean": float(np.mean(returns)), "return_std": float(np.std(returns))}, cut_off
+        returns.append(trajectory.summary["return_mean"])
+        successes.append(trajectory.summary.get("success_rate"))
+        if not trajectory.terminated:
+            truncated.append(len(trajectory.rewards))
+    scores = {"return_mean": float(np.mean(returns)), "return_std": float(np.std(returns))}
+    if any(success is not None for success in successes):  # Some report it only when they succeed.
+        scores["success_rate"] = sum(filter(None, successes)) / len(successes)
+    return scores, truncated

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from seqrl_cli.config.settings import Count, Section, ValidationSettings, setting
+from seqrl_cli.config.settings import Auto, Count, Section, ValidationSettings, setting
 
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 DEFAULT_CAP, IMAGE_CAP = 1000, 27_000
@@ -16,15 +16,26 @@ class EnvSettings(Section):
     wrappers: list[str | dict[str, dict[str, Any]]] = setting(
         [], "Wrappers, innermost first: each a name, or `Name: {argument: value}`."
     )
-    max_steps: Count | None = setting(
+    max_steps: Auto[Count] = setting(
         None,
-        f"Where an episode is cut off. Default: the environment's limit, or else {DEFAULT_CAP:,} "
-        f"({IMAGE_CAP:,} for images).",
+        f"The agent's steps after which an episode is cut off. Default: the environment's limit, "
+        f"or else {DEFAULT_CAP:,} ({IMAGE_CAP:,} for images).",
+    )
+    limit_before_wrappers: Auto[bool] = setting(
+        None,
+        "Count those steps as the environment's own limit does, before wrappers repeat actions. "
+        "Default: only if `max_steps` is left to the environment.",
+    )
+
+
+class FramedEnv(EnvSettings):
+    frames: Auto[Annotated[int, Field(ge=1, le=64)]] = setting(
+        None, "How many recent observations the network sees. Default: 1; 4 for grey screens."
     )
 
 
 class EpisodeValidation(ValidationSettings):
-    episodes: Episodes | None = setting(
+    episodes: Auto[Episodes] = setting(
         None, "Greedy episodes in each validation. Default: up to 200, fewer if they are long."
     )
 

@@ -4,13 +4,14 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
 MAX_ACTIONS = 10_000
 SMALLEST_IMAGE = 8
@@ -65,10 +66,19 @@ def _parts(space: spaces.Tuple | spaces.Dict) -> dict[Any, spaces.Space[Any]]:
 
 
 def is_image(space: spaces.Space[Any]) -> bool:
-    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
+    """A grey picture, one with channels, or a stack of those."""
+    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3, 4):
         return False
-    has_pixels = len(space.shape) == 3 or space.dtype in (np.uint8, np.bool_)
-    return has_pixels and sorted(space.shape)[-2] >= SMALLEST_IMAGE
+    has_pixels = len(space.shape) > 2 or space.dtype in (np.uint8, np.bool_)
+    return has_pixels and sorted(space.shape[-3:])[-2] >= SMALLEST_IMAGE
+
+
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    """Two equal neighbours are an image's sides. Failing that, the channels are the shorter end."""
+    first, middle, last = (*shape[-3:], 1)[:3]
+    if len(shape) == 2 or first == middle:
+        return False
+    return middle == last or first < last
 
 
 def discrete_actions(space: spaces.Space[Any]) -> list[Any] | None:
@@ -82,6 +92,30 @@ def discrete_actions(space: spaces.Space[Any]) -> list[Any] | None:
     if isinstance(space, spaces.Discrete):
         return list(ranges[0])
     return [np.array(action, space.dtype).reshape(space.shape) for action in itertools.product(*ranges)]
+
+
+def allowed_by(mask: Any, space: spaces.Space[Any], count: int) -> Mask:
+    """Which of the `count` listed actions an `action_mask` allows.
+
+    Gymnasium's masks for spaces of several dimensions have a part for each. A flat one is taken too.
+    """
+    if isinstance(space, spaces.MultiBinary) and np.size(mask) != count:
+        parts = [np.array([bit != 1, bit != 0]) for bit in np.ravel(mask)]  # 2 leaves a bit free.
+    else:
+        parts = _arrays_in(mask)
+    if isinstance(space, spaces.MultiDiscrete) and len(parts) == 1 and parts[0].size != count:
+        parts = np.split(parts[0], np.cumsum(space.nvec)[:-1])  # The dimensions' masks, end to end.
+    allowed = reduce(np.logical_and.outer, parts)
+    if allowed.size != count:
+        raise ValueError(f"its action_mask does not fit {space}")
+    return allowed.ravel()
+
+
+def _arrays_in(mask: Any) -> list[Mask]:
+    is_nested = isinstance(mask, tuple | list) and not np.isscalar(mask[0])
+    if is_nested:
+        return [array for part in mask for array in _arrays_in(part)]
+    return [np.asarray(mask, bool)]
 
 
 def action_columns(actions: Array) -> dict[str, Array]:

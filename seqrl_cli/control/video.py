@@ -7,7 +7,7 @@ from PIL import Image
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.evaluation import Policy
+from seqrl_cli.control.view import Policy
 
 MAX_FRAMES, SMALLEST_SIDE = 1000, 160
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.wrappers.utils import RunningMeanStd
 
 from seqrl_cli.contract import InputError, suggestion
@@ -16,6 +17,21 @@ ALLOWED = (
     "TimeAwareObservation", "TimeLimit",
 )  # fmt: skip
 STATEFUL = ("NormalizeObservation", "NormalizeReward")
+
+
+def wrapped(env: Any, name: str, arguments: dict[str, Any]) -> Any:
+    """YAML has no tuples, and gymnasium's own wrappers insist on one for a shape."""
+    wrapper = find_wrapper(name)
+    if wrapper.__module__.startswith("gymnasium."):
+        arguments = {key: _as_gymnasium_takes(key, value) for key, value in arguments.items()}
+    return wrapper(env, **arguments)
+
+
+def _as_gymnasium_takes(key: str, value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    is_bound = key.startswith(("min_", "max_"))
+    return np.array(value, np.float32) if is_bound else tuple(value)
 
 
 def find_wrapper(name: str) -> Any:

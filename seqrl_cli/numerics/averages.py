@@ -13,6 +13,10 @@ class Averages:
         total[0] += value * weight
         total[1] += weight
 
+    def add_all(self, values: Metrics, prefix: str = "") -> None:
+        for name, value in values.items():
+            self.add(prefix + name, value)
+
     def pop(self) -> Metrics:
         totals, self.totals = self.totals, {}
         return {name: total / weight for name, (total, weight) in sorted(totals.items())}

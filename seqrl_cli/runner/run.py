@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from seqrl_cli.rl.agent import Agent
+
 _USE_KEYS = ("eval", "data", "env", "device", "threads")
 """What can be set for using a model, as opposed to training it."""
 
@@ -87,6 +89,13 @@ class Run:
         model, threads = self.model(checkpoint, overrides)
         with limited_threads(threads):
             return model.predict(source)
+
+    def agent(self, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> "Agent":
+        """The policy, with `act(observation, info=None)` and `reset()`, for a loop of your own."""
+        model, _ = self.model(checkpoint, overrides)
+        if not hasattr(model, "agent"):
+            raise InputError(f"{self.path} does not play an environment, so it has no agent; use predict")
+        return model.agent()
 
     def record_video(self, path: Path, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> None:
         """Save the first test episode as a GIF."""

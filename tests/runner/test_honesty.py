@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqrl_cli
-from seqrl_cli.approximators.linear import Samples
+from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.trained_on import MAX_KEYS, TrainedOn, keys_of_rows, sampled_row_keys, sampling_rate
 from seqrl_cli.trainers.fit.splits import repeats_are_natural, split, with_copies_grouped
 

@@ -23,12 +23,12 @@ def q_learning_targets(returns: Floats, discounts: Floats, chooser: Floats, valu
 
 
 def expected_sarsa_targets(
-    returns: Floats, discounts: Floats, chooser: Floats, valuer: Floats, epsilon: float
+    returns: Floats, discounts: Floats, chooser: Floats, valuer: Floats, random_share: float
 ) -> Floats:
-    """y = G + γⁿ Σₐ π(a | s') valuer(s', a), for the ε-greedy π that is really played."""
+    """y = G + γⁿ Σₐ π(a | s') valuer(s', a), for the partly random π that is really played."""
     greedy = q_learning_targets(returns, discounts, chooser, valuer)
     random = returns + discounts * valuer.mean(axis=1, where=chooser > -np.inf)
-    return (1 - epsilon) * greedy + epsilon * random
+    return (1 - random_share) * greedy + random_share * random
 
 
 @kernel

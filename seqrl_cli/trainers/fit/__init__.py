@@ -1,4 +1,4 @@
-"""Fitting f: Rⁿ → Rˡ to samples. The methods themselves are in `approximators`."""
+"""Fitting f: Rⁿ → Rˡ to samples. The methods themselves are in `least_squares` and `networks`."""
 
 from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.fit.settings import FitSettings

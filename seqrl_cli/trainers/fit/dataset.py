@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from seqrl_cli.approximators.linear import Samples
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.data.settings import as_list
+from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import identity_of_content, identity_of_recipe

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from seqrl_cli.approximators.linear import Samples
-from seqrl_cli.approximators.size_search import search_sizes
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.least_squares.size_search import search_sizes
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import BLUE, GREY, RED, log_scale, panels, styled
 from seqrl_cli.trainers.fit.model import Fitted, LinearModel

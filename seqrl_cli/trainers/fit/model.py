@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seqrl_cli.approximators.bases import Domain
-from seqrl_cli.approximators.linear import LinearFit, Samples
-from seqrl_cli.approximators.perceptron import Perceptron
 from seqrl_cli.contract import Evaluation, InputError, State, log
+from seqrl_cli.least_squares.bases import Domain
+from seqrl_cli.least_squares.linear import LinearFit, Samples
+from seqrl_cli.networks.perceptron import Perceptron
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows
 from seqrl_cli.trainers.fit.dataset import Dataset

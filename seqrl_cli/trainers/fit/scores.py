@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqrl_cli.approximators.design import row_blocks
-from seqrl_cli.approximators.linear import Samples, fit_linear
-from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import Metrics, State
+from seqrl_cli.least_squares.design import row_blocks
+from seqrl_cli.least_squares.linear import Samples, fit_linear
+from seqrl_cli.least_squares.settings import Architecture
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.trained_on import TrainedOn, sampled_row_keys, sampling_rate
 from seqrl_cli.trainers.fit.dataset import Dataset

@@ -3,8 +3,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.config.settings import (
+    Auto,
     Count,
     GradientSettings,
     NonNegative,
@@ -16,6 +16,7 @@ from seqrl_cli.config.settings import (
     setting,
 )
 from seqrl_cli.data.settings import Names, TableSettings
+from seqrl_cli.least_squares.settings import Architecture
 
 Bounded = Annotated[float, Field(ge=-1e50, le=1e50)]
 
@@ -55,7 +56,7 @@ class FitData(TableSettings):
 
 
 class FitTraining(GradientSettings):
-    steps: Count | None = setting(None, "Gradient steps of an mlp (default 10,000). A linear fit is 1.")
+    steps: Auto[Count] = setting(None, "Gradient steps of an mlp (default 10,000). A linear fit is 1.")
     batch_size: Count = setting(128, "Rows in each gradient step.")
     lr: Positive = setting(0.01, "The highest learning rate.")
     lr_steps: Count | None = setting(None, "Steps over which the rate rises and falls. Default: the budget.")

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqrl_cli.approximators.linear import Samples
 from seqrl_cli.contract import InputError
+from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Mask
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import keys_of_rows, sampled_row_keys

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqrl_cli.approximators.bases import Domain, make_basis
-from seqrl_cli.approximators.linear import LinearFit
-from seqrl_cli.approximators.optimiser import Optimiser
-from seqrl_cli.approximators.perceptron import Batch, Perceptron, batches, scales_of
-from seqrl_cli.approximators.size_search import candidate_sizes, fit_best_size
 from seqrl_cli.contract import Diverged, InputError, Metrics, State, Trainer, Validation, log
+from seqrl_cli.least_squares.bases import Domain, make_basis
+from seqrl_cli.least_squares.linear import LinearFit
+from seqrl_cli.least_squares.size_search import candidate_sizes, fit_best_size
+from seqrl_cli.networks.optimiser import Optimiser
+from seqrl_cli.networks.perceptron import Batch, Perceptron, batches, scales_of
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.trainers.fit.dataset import Dataset

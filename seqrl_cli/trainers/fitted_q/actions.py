@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from seqrl_cli.approximators.bases import Domain
-from seqrl_cli.approximators.bases.basis import exponents
-from seqrl_cli.approximators.design import row_blocks
-from seqrl_cli.approximators.settings import Architecture
 from seqrl_cli.contract import InputError, State
+from seqrl_cli.least_squares.bases import Domain
+from seqrl_cli.least_squares.bases.basis import exponents
+from seqrl_cli.least_squares.design import row_blocks
+from seqrl_cli.least_squares.settings import Architecture
 from seqrl_cli.numerics.arrays import Array
 
 MAX_GRID, REFINEMENTS = 20_000, 8

@@ -5,10 +5,10 @@ A method is told the greedy action and its value at every next state.
 
 import numpy as np
 
-from seqrl_cli.approximators.design import Design
-from seqrl_cli.approximators.factoring import Factor, NormalEquations
-from seqrl_cli.approximators.optimiser import Optimiser
 from seqrl_cli.contract import State
+from seqrl_cli.least_squares.design import Design
+from seqrl_cli.least_squares.factoring import Factor, NormalEquations
+from seqrl_cli.networks.optimiser import Optimiser
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream

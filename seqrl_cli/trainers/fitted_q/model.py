@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seqrl_cli.approximators.linear import LinearFit, Samples
-from seqrl_cli.approximators.size_search import fit_best_size
 from seqrl_cli.contract import Evaluation, State
-from seqrl_cli.control.agent import Agent
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.evaluation import score
 from seqrl_cli.control.known_answers import exact_solution
 from seqrl_cli.control.spaces import Columns, action_columns
+from seqrl_cli.control.view import View
+from seqrl_cli.least_squares.linear import LinearFit, Samples
+from seqrl_cli.least_squares.size_search import fit_best_size
 from seqrl_cli.trainers.fitted_q.q_function import QFunction
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 
@@ -38,7 +38,7 @@ class FittedQModel:
         targets = actions if self.choices is None else self.q.actions(actions)
         return fit_best_size(self.settings.policy, Samples(states, targets), self.settings.seed)[0]
 
-    def imitate(self, episode: Episode) -> Any:
+    def imitate(self, episode: View) -> Any:
         outputs = self.policy.predict(episode.observation[None])[0]
         return episode.best_of(outputs) if episode.choices else episode.allowed(outputs)
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from seqrl_cli.approximators.bases import Domain, make_basis
-from seqrl_cli.approximators.bases.basis import Features
-from seqrl_cli.approximators.design import Design
-from seqrl_cli.approximators.perceptron import Perceptron, scales_of
 from seqrl_cli.contract import State
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.spaces import columns_of
+from seqrl_cli.control.view import View
+from seqrl_cli.least_squares.bases import Domain, make_basis
+from seqrl_cli.least_squares.bases.basis import Features
+from seqrl_cli.least_squares.design import Design
+from seqrl_cli.networks.perceptron import Perceptron, scales_of
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fitted_q.actions import make_actions
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
@@ -69,7 +70,7 @@ class QFunction:
             return self.best(states)[1]
         return Design(self.basis, states).times(self.value_weights)[:, 0]
 
-    def greedy(self, episode: Episode) -> Any:
+    def greedy(self, episode: View) -> Any:
         c = self.coefficients(episode.observation[None])
         if episode.choices:
             return episode.best_of(c[0])

@@ -3,10 +3,19 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from seqrl_cli.approximators.settings import Architecture, BasisKind
-from seqrl_cli.config.settings import Count, Fraction, GradientSettings, Positive, Settings, section, setting
+from seqrl_cli.config.settings import (
+    Auto,
+    Count,
+    Fraction,
+    GradientSettings,
+    Positive,
+    Settings,
+    section,
+    setting,
+)
 from seqrl_cli.control.settings import EnvSettings, EpisodeEval, EpisodeValidation
 from seqrl_cli.data.settings import TableSettings
+from seqrl_cli.least_squares.settings import Architecture, BasisKind
 
 
 class LoggedData(TableSettings):
@@ -24,7 +33,7 @@ class FittedQTraining(GradientSettings):
     method: Literal["fqi", "lspi", "lstd"] = setting(
         "fqi", "Fitted Q-iteration, policy iteration, or evaluation alone."
     )
-    steps: Count | None = setting(None, "The cap on iterations. Default: 400 for fqi, 20 for lspi.")
+    steps: Auto[Count] = setting(None, "The cap on iterations. Default: 400 for fqi, 20 for lspi.")
     samples: Count = setting(20_000, "Transitions to gather, in all rounds together.")
     rounds: Annotated[int, Field(ge=0, le=1000)] = setting(0, "Rounds of ε-greedy play after the random one.")
     round_every: Count | None = setting(None, "Iterations between rounds. Default: evenly over the budget.")

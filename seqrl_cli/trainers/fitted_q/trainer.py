@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from seqrl_cli.approximators.bases import Domain, make_basis
 from seqrl_cli.contract import InputError, Metrics, RunFailed, State, Validation, log
 from seqrl_cli.control.environments import make_env, time_limit
 from seqrl_cli.control.episodes import Episode, first_seed
 from seqrl_cli.control.evaluation import play
-from seqrl_cli.control.exploration import Explorer
+from seqrl_cli.control.view import View
+from seqrl_cli.least_squares.bases import Domain, make_basis
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.rl.exploration import Explorer
 from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets, value_ceiling
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
@@ -32,7 +33,7 @@ class FittedQTrainer:
     watch: Watch
 
     def __init__(self, settings: FittedQSettings) -> None:
-        self.episode = episode = Episode(make_env(settings.env), dtype=np.float64)
+        self.episode = episode = Episode(make_env(settings.env), dtype="float64")
         self.settings = settings = _resolved(settings, episode)
         self.train: Any = settings.train
         self.logged = read_transitions(settings.data, episode) if settings.data.path else None
@@ -126,7 +127,7 @@ class FittedQTrainer:
         train, seed = self.train, self.settings.seed
         explorer = Explorer(train.max_hold, stream(seed, "exploration", number))
 
-        def policy(episode: Episode) -> Any:
+        def policy(episode: View) -> Any:
             action = explorer.random_action(episode, train.epsilon if number else 1.0)
             return self.q.greedy(episode) if action is None else action
 

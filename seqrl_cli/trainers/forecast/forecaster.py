@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from seqrl_cli.contract import State
-from seqrl_cli.neural.devices import pick_device, reproducible
-from seqrl_cli.neural.weights import build, require_room
+from seqrl_cli.networks.pytorch.devices import pick_device, reproducible
+from seqrl_cli.networks.pytorch.weights import build, require_room
 from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.trainers.forecast.hedge import observed_mean, theta_forecast
 from seqrl_cli.trainers.forecast.networks import Ensemble, Inputs, Shape

@@ -8,7 +8,7 @@ import pandas as pd
 from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.data.series import Collection, read_series
 from seqrl_cli.data.tables import with_outputs
-from seqrl_cli.neural.weights import load_arrays
+from seqrl_cli.networks.pytorch.weights import load_arrays
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_texts
 from seqrl_cli.trainers.forecast.backtest import Backtest, averaged

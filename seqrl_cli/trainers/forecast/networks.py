@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqrl_cli.neural.devices import low_precision
-from seqrl_cli.neural.layers import UNITS, hidden_layers
-from seqrl_cli.neural.recurrent import Recurrent
+from seqrl_cli.networks.pytorch.devices import low_precision
+from seqrl_cli.networks.pytorch.layers import UNITS, hidden_layers
+from seqrl_cli.networks.pytorch.recurrent import Recurrent
 from seqrl_cli.trainers.forecast.settings import ForecastNetwork
 
 FEWEST_PATCHES = 5

@@ -5,6 +5,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from seqrl_cli.config.settings import (
     Activation,
+    Auto,
     Count,
     CountOrZero,
     GradientSettings,
@@ -107,7 +108,7 @@ class ForecastNetwork(Section):
 
 
 class ForecastTraining(GradientSettings):
-    steps: Count | None = setting(None, "Gradient steps. Default: up to 1,500, fewer for little data.")
+    steps: Auto[Count] = setting(None, "Gradient steps. Default: up to 1,500, fewer for little data.")
     batch_size: Count | None = setting(None, "Windows in each step. Default: up to 256.")
     loss: Literal["absolute", "squared"] = setting(
         "absolute", "`absolute` forecasts the median, and `squared` the mean."

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from seqrl_cli.contract import Metrics, State, Validation
-from seqrl_cli.neural.devices import seeded
-from seqrl_cli.neural.learner import Learner
-from seqrl_cli.neural.weights import to_arrays
+from seqrl_cli.networks.pytorch.devices import seeded
+from seqrl_cli.networks.pytorch.learner import Learner
+from seqrl_cli.networks.pytorch.weights import to_arrays
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream

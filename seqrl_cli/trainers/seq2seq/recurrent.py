@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from seqrl_cli.neural.dropout import Dropout
-from seqrl_cli.neural.recurrent import Recurrent
+from seqrl_cli.networks.pytorch.dropout import Dropout
+from seqrl_cli.networks.pytorch.recurrent import Recurrent
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder, Tensors, embedding
 from seqrl_cli.trainers.seq2seq.settings import Seq2seqNetwork
 from seqrl_cli.trainers.seq2seq.tokens import PAD

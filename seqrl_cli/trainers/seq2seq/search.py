@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from seqrl_cli.neural.devices import reproducible
+from seqrl_cli.networks.pytorch.devices import reproducible
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder
 from seqrl_cli.trainers.seq2seq.tokens import END, START
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from seqrl_cli.config.settings import (
+    Auto,
     Count,
     GradientSettings,
     NonNegative,
@@ -81,7 +82,7 @@ class Seq2seqNetwork(Section):
 
 
 class Seq2seqTraining(GradientSettings):
-    steps: Count | None = setting(None, "Gradient steps. Default: 10 epochs, or more for a small corpus.")
+    steps: Auto[Count] = setting(None, "Gradient steps. Default: 10 epochs, or more for a small corpus.")
     batch_size: Count = setting(64, "Pairs in each step.")
     lr: Positive | None = setting(
         None, "The highest learning rate. Default: 3e-3, or 1.5e-3 for a transformer."
@@ -96,7 +97,7 @@ class Seq2seqTraining(GradientSettings):
 
 
 class Seq2seqValidation(ValidationSettings):
-    every: Count | None = setting(None, "Steps between validations. Default: a tenth of the budget.")
+    every: Auto[Count] = setting(None, "Steps between validations. Default: a tenth of the budget.")
     score: Literal["chrf", "bleu", "exact_match"] = setting(
         "chrf", "The score that picks the best checkpoint, and that `stop_at` refers to."
     )

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from seqrl_cli.contract import InputError, Metrics, State, Validation, log
-from seqrl_cli.neural.devices import low_precision, seeded
-from seqrl_cli.neural.learner import Learner
-from seqrl_cli.neural.weights import to_arrays
+from seqrl_cli.networks.pytorch.devices import low_precision, seeded
+from seqrl_cli.networks.pytorch.learner import Learner
+from seqrl_cli.networks.pytorch.weights import to_arrays
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from seqrl_cli.neural.dropout import Dropout
+from seqrl_cli.networks.pytorch.dropout import Dropout
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder, Tensors, embedding
 from seqrl_cli.trainers.seq2seq.settings import Seq2seqNetwork
 from seqrl_cli.trainers.seq2seq.tokens import PAD

@@ -8,17 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.exploration import Explorer
+from seqrl_cli.rl.exploration import Explorer
+from seqrl_cli.rl.frames import FrameReplay
+from seqrl_cli.rl.heads import dueling_gradient, dueling_q
+from seqrl_cli.rl.priorities import Priorities, importance_weights
+from seqrl_cli.rl.replay import GOES_ON, TERMINATED, TRUNCATED, Batch, Replay
 from seqrl_cli.trainers.dqn.bellman import (
     barred_gradient,
     bellman_loss,
     expected_sarsa_targets,
     q_learning_targets,
 )
-from seqrl_cli.trainers.dqn.dueling import dueling_gradient, dueling_q
-from seqrl_cli.trainers.dqn.frames import FrameReplay
-from seqrl_cli.trainers.dqn.priorities import Priorities, importance_weights
-from seqrl_cli.trainers.dqn.replay import GOES_ON, TERMINATED, TRUNCATED, Batch, Replay
 
 
 def floats(*values):

@@ -59,7 +59,7 @@ def test_changed_data_is_refused_unless_named_as_new(line, here):
 
 @pytest.mark.parametrize("kind", ["spline", "mlp"])
 def test_held_out_rows_never_reach_the_model(here, kind):
-    from seqrl_cli.approximators.linear import Samples
+    from seqrl_cli.least_squares.linear import Samples
     from seqrl_cli.trainers.fit.splits import split
 
     x = np.linspace(0, 1, 60)

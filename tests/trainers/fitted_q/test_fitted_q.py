@@ -6,7 +6,7 @@ from scipy.linalg import solve_discrete_are
 
 import seqrl_cli
 from seqrl_cli import InputError
-from seqrl_cli.approximators.bases import Domain
+from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.runner.examples import FOLDER
 from seqrl_cli.runner.plugins import build_trainer, load_settings
 from seqrl_cli.trainers.fitted_q.actions import ContinuousActions

@@ -3,8 +3,8 @@ import itertools
 import pytest
 import torch
 
-from seqrl_cli.neural.dropout import Dropout
-from seqrl_cli.neural.weights import build
+from seqrl_cli.networks.pytorch.dropout import Dropout
+from seqrl_cli.networks.pytorch.weights import build
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.recurrent import RecurrentEncoderDecoder
 from seqrl_cli.trainers.seq2seq.search import beam_search

@@ -1,1 +1,0 @@
-"""Functions with parameters, and ways to fit them."""

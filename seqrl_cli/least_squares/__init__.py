@@ -1,0 +1,1 @@
+"""Bases, and the linear least-squares solver."""

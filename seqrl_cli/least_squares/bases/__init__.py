@@ -1,0 +1,50 @@
+"""Sets of functions bₖ, for models that are linear in their parameters: f(x) = Σ θₖ bₖ(x)."""
+
+import math
+
+import numpy as np
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.least_squares.bases.basis import Basis, Domain, Matrix
+from seqrl_cli.least_squares.bases.local import Splines, Tiles
+from seqrl_cli.least_squares.bases.polynomial import Polynomial
+from seqrl_cli.least_squares.bases.smooth import Chebyshev, Fourier, Gaussians, RandomFeatures
+from seqrl_cli.least_squares.settings import Architecture
+from seqrl_cli.numerics.machine import require_memory
+
+__all__ = ["Basis", "Domain", "Matrix", "make_basis", "term_count"]
+
+MAX_TERMS = 20_000
+_KINDS: dict[str | None, type[Basis]] = {
+    "polynomial": Polynomial,
+    "chebyshev": Chebyshev,
+    "fourier": Fourier,
+    "rbf": Gaussians,
+    "spline": Splines,
+    "tiles": Tiles,
+    "random-features": RandomFeatures,
+}
+
+
+def term_count(model: Architecture, inputs: int) -> int:
+    """How many functions the basis would have, without building it."""
+    for key in ("size", "period"):
+        if isinstance(given := getattr(model, key), list) and len(given) != inputs:
+            raise InputError(f"model.{key} has {len(given)} values for {inputs} inputs")
+    return _KINDS[model.basis_kind].count(model, inputs)
+
+
+def make_basis(model: Architecture, domain: Domain, seed: int = 0) -> Basis:
+    count = term_count(model, len(domain.low))
+    way_out = f"lower model.{model.size_key}, or use random-features or an mlp for many inputs"
+    if count > MAX_TERMS:
+        shown = (
+            f"{count:,} terms, whose normal equations need {8 * count**2 / 1e9:,.1f} GB"
+            if count < 1e12
+            else f"about 1e{int(math.log10(count))} terms"
+        )
+        raise InputError(f"this basis has {shown}; the limit is {MAX_TERMS:,} terms, so {way_out}")
+    if count == 0:
+        raise InputError("model: degree 0 with no intercept leaves no terms; raise model.degree")
+    require_memory(8 * 8 * count**2, f"a basis of {count:,} terms", way_out)
+    return _KINDS[model.basis_kind](model, domain, np.random.RandomState(seed % 2**32))

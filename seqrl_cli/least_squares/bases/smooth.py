@@ -1,0 +1,173 @@
+"""Bases whose functions are non-zero almost everywhere."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqrl_cli.least_squares.bases.basis import (
+    Basis,
+    Domain,
+    degree_of,
+    exponent_count,
+    exponents,
+    first_term,
+    product_names,
+    products,
+    sizes_of,
+)
+from seqrl_cli.least_squares.settings import Architecture
+from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.compiled import kernel
+
+
+class Chebyshev(Basis):
+    """Tₖ(u) = cos(k arccos u): the same functions as powers span, but nearly orthogonal."""
+
+    def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
+        self.domain, self.degree = domain, degree_of(model)
+        self.choices = exponents(model, len(domain.low))[not model.intercept :]
+        self.size = self.active = len(self.choices)
+        self.constant = first_term(self.size, model.intercept)
+
+    @staticmethod
+    def count(model: Architecture, inputs: int) -> int:
+        return exponent_count(model, inputs) - (not model.intercept)
+
+    def __call__(self, x: Array) -> Array:
+        return products(chebyshev_tables(self.domain.mapped(x), self.degree), self.choices)
+
+    def terms(self, names: Sequence[str]) -> list[str]:
+        factors = [[f"T{k}({name})" for k in range(self.degree + 1)] for name in names]
+        return product_names(factors, self.choices)
+
+
+class Fourier(Basis):
+    """1, cos kωt and sin kωt, for t = x - its lowest value.
+
+    The default period is twice the range, so that the fit need not end where it began.
+    """
+
+    def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
+        self.low, self.degree = domain.low, degree_of(model)
+        self.omega = 2 * np.pi / (4 / domain.scale if model.period is None else np.array(model.period))
+        self.omega = np.broadcast_to(self.omega, self.low.shape)
+        waves = [
+            choice
+            for harmonics in exponents(model, len(self.low))
+            for choice in itertools.product(*([2 * k - 1, 2 * k] if k else [0] for k in harmonics))
+        ]
+        self.choices = np.array(waves)[not model.intercept :]
+        self.size = self.active = len(self.choices)
+        self.constant = first_term(self.size, model.intercept)
+
+    @staticmethod
+    def count(model: Architecture, inputs: int) -> int:
+        degree = degree_of(model)
+        total = sum(2**k * math.comb(inputs, k) * math.comb(degree, k) for k in range(inputs + 1))
+        return ((2 * degree + 1) ** inputs if model.product == "tensor" else total) - (not model.intercept)
+
+    def __call__(self, x: Array) -> Array:
+        angles = np.ascontiguousarray(((x - self.low) * self.omega).T)
+        return products(_harmonics(np.cos(angles), np.sin(angles), self.degree), self.choices)
+
+    def terms(self, names: Sequence[str]) -> list[str]:
+        factors = []
+        for name, low, omega in zip(names, self.low, self.omega, strict=True):
+            t = f"({name}{-low:+.12g})" if low else name
+            waves = itertools.product(range(1, self.degree + 1), ("cos", "sin"))
+            factors.append(["1", *(f"{wave}({k * omega:.12g}*{t})" for k, wave in waves)])
+        return product_names(factors, self.choices)
+
+
+class Gaussians(Basis):
+    """Radial basis functions on a grid, with σ of `model.width` times its spacing."""
+
+    def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
+        self.domain, sizes = domain, sizes_of(model, len(domain.low))
+        self.centres = [np.linspace(-1, 1, n) if n > 1 else np.zeros(1) for n in sizes]
+        self.sigmas = [model.width * 2 / max(n - 1, 1) for n in sizes]
+        grid = itertools.product(*(range(1, n + 1) for n in sizes))
+        self.choices = np.array([[0] * len(sizes), *grid])[not model.intercept :]
+        self.size = self.active = len(self.choices)
+        self.constant = first_term(self.size, model.intercept)
+
+    @staticmethod
+    def count(model: Architecture, inputs: int) -> int:
+        return math.prod(sizes_of(model, inputs)) + model.intercept
+
+    def __call__(self, x: Array) -> Array:
+        u = self.domain.mapped(x)
+        tables = np.ones((len(u), 1 + max(map(len, self.centres)), len(x)))
+        for i, (centres, sigma) in enumerate(zip(self.centres, self.sigmas, strict=True)):
+            exponent = -0.5 * ((u[i] - centres[:, None]) / sigma) ** 2
+            # The floor keeps products clear of denormal numbers, which are very slow.
+            tables[i, 1 : 1 + len(centres)] = np.exp(np.maximum(exponent, -50))
+        return products(tables, self.choices)
+
+    def terms(self, names: Sequence[str]) -> list[str]:
+        places = zip(names, self.centres, self.domain.centre, self.domain.scale, strict=True)
+        factors = [
+            ["1", *(f"rbf({name}={centre + u / scale:.10g})" for u in centres)]
+            for name, centres, centre, scale in places
+        ]
+        return product_names(factors, self.choices)
+
+
+class RandomFeatures(Basis):
+    """cos(wᵀu + φ) for random w and φ, which mimics a Gaussian kernel (Rahimi and Recht 2007).
+
+    The frequencies spread over several scales, since the right one is not known beforehand.
+    """
+
+    def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
+        self.domain, inputs, count = domain, len(domain.low), sizes_of(model, 1)[0]
+        highest = max(2.0, count ** (1 / inputs) / 2)
+        scales = np.geomspace(0.5, highest, count) / (model.width * math.sqrt(inputs))
+        self.frequencies = rng.standard_normal((inputs, count)) * scales
+        self.phases = rng.uniform(0, 2 * np.pi, count)
+        if model.intercept:  # cos 0 is the constant.
+            self.frequencies = np.insert(self.frequencies, 0, 0, axis=1)
+            self.phases = np.insert(self.phases, 0, 0)
+        self.size = self.active = len(self.phases)
+        self.constant = first_term(self.size, model.intercept)
+
+    @staticmethod
+    def count(model: Architecture, inputs: int) -> int:
+        return sizes_of(model, 1)[0] + model.intercept
+
+    def __call__(self, x: Array) -> Array:
+        return np.cos(self.domain.mapped(x).T @ self.frequencies + self.phases)
+
+    def terms(self, names: Sequence[str]) -> list[str]:
+        return [f"feature{k}" if phase else "1" for k, phase in enumerate(self.phases)]
+
+
+@kernel
+def chebyshev_tables(u: Array, degree: int) -> Array:
+    """Tₖ = 2u Tₖ₋₁ - Tₖ₋₂, as inputs by degrees by rows."""
+    t = np.empty((len(u), degree + 1, u.shape[1]))
+    for i in range(len(u)):
+        for k in range(degree + 1):
+            out, x, last, before = t[i, k], u[i], t[i, max(k - 1, 0)], t[i, max(k - 2, 0)]
+            if k < 2:
+                for row in range(len(x)):
+                    out[row] = x[row] if k else 1.0
+            else:
+                for row in range(len(x)):
+                    out[row] = 2 * x[row] * last[row] - before[row]
+    return t
+
+
+@kernel
+def _harmonics(cos: Array, sin: Array, degree: int) -> Array:
+    """1, cos a, sin a, cos 2a, sin 2a and so on, each pair by rotating the one before."""
+    t = np.ones((len(cos), 2 * degree + 1, cos.shape[1]))
+    for i in range(len(cos)):
+        for k in range(1, degree + 1):
+            for row in range(cos.shape[1]):
+                c, s = (t[i, 2 * k - 3, row], t[i, 2 * k - 2, row]) if k > 1 else (1.0, 0.0)
+                t[i, 2 * k - 1, row] = c * cos[i, row] - s * sin[i, row]
+                t[i, 2 * k, row] = s * cos[i, row] + c * sin[i, row]
+    return t

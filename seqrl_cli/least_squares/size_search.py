@@ -1,0 +1,64 @@
+"""`model.degree: auto` and `model.size: auto`: grow the basis while leave-one-out error falls."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqrl_cli.contract import State
+from seqrl_cli.least_squares.bases import term_count
+from seqrl_cli.least_squares.cross_validation import overall
+from seqrl_cli.least_squares.linear import LinearFit, Samples, fit_linear
+from seqrl_cli.least_squares.settings import Architecture
+
+MAX_TERMS, MAX_POWER = 1500, 40
+PATIENCE = 4
+# A fast wave looks like noise until the basis can follow it. So some sizes are always tried, and
+# more, as far as the work allows, while most of y is unexplained.
+ALWAYS_TRIED, MOST_TRIED_IN_VAIN, WORK = 40, 400, 1e9
+
+
+def fit_best_size(model: Architecture, samples: Samples, seed: int) -> tuple[LinearFit, State | None]:
+    """The fit, and the search that sized it if its size was `auto`."""
+    if getattr(model, model.size_key) != "auto":
+        return fit_linear(model, samples, seed), None
+    search = search_sizes(model, samples, seed)
+    best = model.replace({model.size_key: search["sizes"][simplest_good(search, samples)]})
+    return fit_linear(best, samples, seed), search
+
+
+def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architecture]:
+    """Ever larger bases, while the rows can support them. There is always at least one."""
+    size = int(model.size_key == "size" or not model.intercept)
+    if model.kind == "spline":
+        size += 3 if model.degree is None else int(model.degree)
+    most = min(MAX_TERMS, len(samples) * (model.tilings if model.kind == "tiles" else 1) - 1)
+    while True:
+        yield model.replace({model.size_key: size})
+        size += max(1, size // (2 if model.kind == "random-features" else 6))
+        terms = term_count(model.replace({model.size_key: size}), samples.x.shape[1])
+        if terms > most or (model.kind == "polynomial" and size > MAX_POWER):
+            return
+
+
+def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int = 0) -> State:
+    """The sizes tried, with each one's training and leave-one-out errors by output."""
+    sizes, train, left_out = [], [], []
+    affordable = min(MOST_TRIED_IN_VAIN, len(samples) / 3, np.sqrt(WORK / len(samples)))
+    for candidate in candidate_sizes(model, samples):
+        fit = fit_linear(candidate, samples, seed, raw=False)
+        sizes.append(getattr(candidate, model.size_key))
+        train.append(fit.train_mse)
+        left_out.append(fit.left_out_mse)
+        search = {"sizes": sizes, "train_mse": np.array(train), "left_out_mse": np.array(left_out)}
+        stale = len(sizes) - 1 - simplest_good(search, samples)
+        is_vain = overall(np.array(left_out).T).min() > 0.5 * overall(left_out[0])
+        if stale >= PATIENCE and fit.basis.size >= max(at_least, ALWAYS_TRIED, is_vain * affordable):
+            break
+    return search
+
+
+def simplest_good(search: State, samples: Samples) -> int:
+    """The first size whose error is the lowest, give or take the worth of a few parameters."""
+    rounding = (1e-14 * np.maximum(samples.y.max(axis=0), -samples.y.min(axis=0))) ** 2
+    errors = overall((search["left_out_mse"] + rounding).T)
+    return int(np.argmax(errors <= errors.min() * (1 + min(4 / len(samples), 0.1))))

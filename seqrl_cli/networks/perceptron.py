@@ -1,0 +1,83 @@
+"""Regression with the dense network: f(x) = Wₙ σ(… σ(W₁ φ(x) + b₁) …) + bₙ."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqrl_cli.contract import State
+from seqrl_cli.least_squares.bases import Domain, make_basis
+from seqrl_cli.least_squares.design import row_blocks
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.least_squares.settings import Architecture
+from seqrl_cli.networks.dense import Dense, initial_weights
+from seqrl_cli.numerics.arrays import Array, Floats
+from seqrl_cli.numerics.seeds import stream
+
+Batch = tuple[Floats, Floats, Floats | None]
+"""Inputs, targets and row weights."""
+
+
+def scales_of(x: Array, y: Array) -> State:
+    """What a perceptron must know of its data, to work with numbers of about unit size."""
+    scales = vars(Domain.around(x)).copy()
+    for name, values in ("x", x), ("y", y):
+        deviation = values.std(axis=0)
+        varies = np.ptp(values, axis=0) > 0
+        scales |= {f"{name}_mean": values.mean(axis=0), f"{name}_std": np.where(varies, deviation, 1.0)}
+    return scales
+
+
+class Perceptron:
+    """φ is the standardised input, or a basis if `model.features` names one."""
+
+    def __init__(self, model: Architecture, scales: State, seed: int, batch_size: int = 1) -> None:
+        self.scales = scales
+        self.domain = Domain(scales["low"], scales["high"])
+        self.basis = make_basis(model, self.domain, seed) if model.features else None
+        inputs = self.basis.size if self.basis else len(scales["x_mean"])
+        sizes = [inputs, *model.hidden, len(scales["y_mean"])]
+        weights = initial_weights(sizes, batch_size, stream(seed, "weights"))
+        self.network = Dense(sizes, model.activation, weights)
+
+    def inputs(self, x: Array) -> Floats:
+        mean, deviation = self.scales["x_mean"], self.scales["x_std"]
+        phi = self.basis(x) if self.basis else (x - mean) / deviation
+        return np.ascontiguousarray(phi if isinstance(phi, np.ndarray) else phi.toarray(), np.float32)
+
+    def targets(self, y: Array) -> Floats:
+        return ((y - self.scales["y_mean"]) / self.scales["y_std"]).astype(np.float32)
+
+    def gradient(self, inputs: Floats, targets: Floats, weights: Floats | None) -> tuple[float, Floats]:
+        """A batch's mean squared error, and the gradient of half of it."""
+        error = self.network.forward(inputs) - targets
+        weighted = error * np.float32(1 / error.size)
+        if weights is not None:
+            weighted *= weights
+        return float(np.vdot(weighted, error)), self.network.backward(inputs, weighted)
+
+    def predict(self, x: Array) -> Array:
+        values = np.empty((len(x), len(self.scales["y_mean"])))
+        for rows in row_blocks(len(x), int(self.network.sizes.max())):
+            values[rows] = self.network.forward(self.inputs(x[rows]))
+        return values * self.scales["y_std"] + self.scales["y_mean"]
+
+    def state(self) -> State:
+        return {"weights": self.network.weights, "scales": self.scales}
+
+
+def batches(perceptron: Perceptron, rows: Samples, size: int, seed: int, first: int = 0) -> Iterator[Batch]:
+    """Shuffled epochs, from batch number `first` on. Many are prepared at once, which is faster."""
+    mean_weight = 1.0 if rows.weights is None else rows.weights.mean()
+    epochs = -(-100 * size // len(rows))  # Enough for a round to have 100 batches.
+    per_round = epochs * len(rows) // size
+    together = max(1, 2**16 // (size * int(perceptron.network.sizes[0])))
+    for number in itertools.count(first // per_round):
+        in_order = np.tile(np.arange(len(rows)), (epochs, 1))
+        order = stream(seed, "order", number).permuted(in_order, axis=1).ravel()[: per_round * size]
+        for start in range(0, per_round, together):
+            chunk = rows[order[start * size : (start + together) * size]]
+            x, y = perceptron.inputs(chunk.x), perceptron.targets(chunk.y)
+            w = None if chunk.weights is None else (chunk.weights[:, None] / mean_weight).astype(np.float32)
+            for row in range(max(0, first - number * per_round - start) * size, len(x), size):
+                yield (x[row : row + size], y[row : row + size], None if w is None else w[row : row + size])

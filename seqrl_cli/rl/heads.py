@@ -1,0 +1,33 @@
+"""Heads: how a network's outputs are read. Each is a pure function, with another for its gradient."""
+
+import numpy as np
+
+from seqrl_cli.numerics.arrays import Floats
+from seqrl_cli.numerics.compiled import kernel
+
+
+@kernel
+def dueling_q(heads: Floats) -> Floats:
+    """Q(s, a) = V(s) + A(s, a) - mean A(s, ·), where V is the first output (Wang et al. 2016)."""
+    rows, actions = len(heads), heads.shape[1] - 1
+    q = np.empty((rows, actions), np.float32)
+    for i in range(rows):
+        total = np.float32(0)
+        for a in range(actions):
+            total += heads[i, 1 + a]
+        for a in range(actions):
+            q[i, a] = heads[i, 0] + heads[i, 1 + a] - total / actions
+    return q
+
+
+@kernel
+def dueling_gradient(q_gradient: Floats) -> Floats:
+    """The gradient of the heads, given that of `dueling_q`."""
+    rows, actions = q_gradient.shape
+    heads = np.zeros((rows, 1 + actions), np.float32)
+    for i in range(rows):
+        for a in range(actions):
+            heads[i, 0] += q_gradient[i, a]
+        for a in range(actions):
+            heads[i, 1 + a] = q_gradient[i, a] - heads[i, 0] / actions
+    return heads

@@ -1,0 +1,97 @@
+"""What every trained neural agent can do: be tested, filmed, asked and drawn."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqrl_cli.contract import InputError, State
+from seqrl_cli.control.evaluation import Trajectory, play
+from seqrl_cli.control.player import Player
+from seqrl_cli.control.spaces import Columns
+from seqrl_cli.control.task import Task
+from seqrl_cli.control.view import Policy
+from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.rl.agent import Agent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+BLOCK_ROWS = 512
+PLOTTED_EPISODES, PLOTTED_STATES = 20, 10_000
+
+
+class AgentModel(ABC):
+    def __init__(self, settings: Any, state: State) -> None:
+        self.settings = settings
+        self.task = Task.from_state(state["task"])
+        self.knows_spaces = state.get("knows_spaces", True)
+        """If not, the task has only their flat forms."""
+        if settings.env.frames != self.task.frames:
+            raise InputError("env.frames is part of the model, and cannot change; train a new run")
+
+    @abstractmethod
+    def policy(self) -> Policy:
+        """Greedy play."""
+
+    @abstractmethod
+    def decide(self, observations: Array, allowed: Mask | None) -> tuple[Array, dict[str, Array]]:
+        """Each row's greedy action, as a policy gives it; and more columns for `predict`, by name."""
+
+    @abstractmethod
+    def values(self, observations: Array) -> Array:
+        """The discounted return that it expects from each state."""
+
+    @property
+    def player(self) -> Player:
+        return Player(self.policy(), self.task, self.settings.env, self.settings.eval)
+
+    def evaluate(self) -> Any:
+        return self.player.evaluate()
+
+    def video(self) -> Any:
+        return self.player.video()
+
+    def agent(self) -> Agent:
+        if self.knows_spaces:
+            return Agent(self.task, self.policy())
+        with self.player.episode() as episode:
+            return Agent(episode.task, self.policy())
+
+    def blocks(self, observations: Array) -> list[Array]:
+        """Rows as a network takes them, a few at a time. No rows give one empty block."""
+        starts = range(0, max(len(observations), 1), BLOCK_ROWS)
+        return [np.array(observations[i : i + BLOCK_ROWS], self.task.dtype, order="C") for i in starts]
+
+    def predict(self, source: Any) -> "DataFrame":
+        from seqrl_cli.control.spaces import action_columns
+        from seqrl_cli.control.tables import allowed_actions, read_observations
+
+        task = self.task
+        stacked = Columns(*(np.tile(part, task.frames) for part in vars(task.columns).values()))
+        table, observations = read_observations(source, stacked)
+        allowed = allowed_actions(table, task.action_size) if task.choices else None
+        actions, more = self.decide(observations, allowed)
+        if task.choices:
+            actions = np.array(task.choices)[actions]
+        return table.beside(action_columns(actions) | more)
+
+    def figures(self) -> dict[str, "Figure"]:
+        from seqrl_cli.control.maps import policy_figure
+        from seqrl_cli.rl.figures import value_against_return
+
+        player, played = self.player, list[Trajectory]()
+        with player.episode() as episode:
+            for trajectory in play(episode, player.policy, self.settings.eval.seed, PLOTTED_EPISODES):
+                played.append(trajectory)
+                if sum(len(each.rewards) for each in played) >= PLOTTED_STATES:
+                    break
+            visited = np.concatenate([each.observations for each in played])
+            policy = policy_figure(episode, visited, self.values, lambda rows: self.decide(rows, None)[0])
+        figures = {"q-against-return": value_against_return(played, self.values, self.settings.train.gamma)}
+        if policy:
+            figures["value-and-policy"] = policy
+        for figure in figures.values():
+            figure.suptitle(self.settings.env.id, parse_math=False)
+        return figures
