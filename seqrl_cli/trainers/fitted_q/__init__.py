@@ -8,4 +8,6 @@ PLUGIN = Plugin(
     f"{__name__}.trainer:FittedQTrainer",
     f"{__name__}.model:FittedQModel",
     higher_is_better=True,
+    former_defaults={"env.limit_before_wrappers": True},
+    migrate=f"{__name__}.migration:from_format_1",
 )

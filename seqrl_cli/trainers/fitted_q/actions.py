@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 
 from seqrl_cli.contract import InputError, State
+from seqrl_cli.control.spaces import columns_of
+from seqrl_cli.control.task import Task
 from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.least_squares.bases.basis import exponents
 from seqrl_cli.least_squares.design import row_blocks
@@ -35,7 +37,7 @@ class ContinuousActions:
     def __init__(self, usual: Domain, low: Array, high: Array, degree: int) -> None:
         self.centre, self.scale, self.degree, count = usual.centre, usual.scale, degree, len(low)
         if 3**count > MAX_GRID:
-            raise InputError(f"env: fitted-q maximises over up to 9 continuous actions, not {count}")
+            raise InputError(f"fitted-q maximises over up to 9 continuous actions, not {count}")
         self.low, self.high = (low - self.centre) * self.scale, (high - self.centre) * self.scale
         self.powers = exponents(Architecture(kind="chebyshev", degree=degree), count)
         self.size, self.degrees = len(self.powers), self.powers.sum(axis=1)
@@ -96,9 +98,8 @@ class ContinuousActions:
 Actions = DiscreteActions | ContinuousActions
 
 
-def make_actions(frame: State, degree: int) -> Actions:
-    if frame["choices"] is not None:
-        return DiscreteActions(len(frame["choices"]))
-    return ContinuousActions(
-        Domain(**frame["usual_actions"]), frame["action_low"], frame["action_high"], degree
-    )
+def make_actions(task: Task, frame: State, degree: int) -> Actions:
+    if task.choices:
+        return DiscreteActions(len(task.choices))
+    allowed = columns_of(task.action_space)
+    return ContinuousActions(Domain(**frame["usual_actions"]), allowed.low, allowed.high, degree)

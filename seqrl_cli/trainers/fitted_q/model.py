@@ -9,7 +9,8 @@ from seqrl_cli.contract import Evaluation, State
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.evaluation import score
 from seqrl_cli.control.known_answers import exact_solution
-from seqrl_cli.control.spaces import Columns, action_columns
+from seqrl_cli.control.player import Player
+from seqrl_cli.control.spaces import action_columns
 from seqrl_cli.control.view import View
 from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.least_squares.size_search import fit_best_size
@@ -24,10 +25,10 @@ if TYPE_CHECKING:
 class FittedQModel:
     def __init__(self, settings: FittedQSettings, state: State) -> None:
         self.settings, self.q = settings, QFunction.from_state(settings, state)
-        self.columns, self.choices = Columns(**self.q.frame["columns"]), self.q.frame["choices"]
-        actions = len(self.q.frame["action_low"] if self.choices is None else self.choices)
-        self.agent = Agent(self.q.greedy, settings.env, settings.eval, self.columns, actions, np.float64)
-        self.video = self.agent.video
+        self.task = self.q.task
+        self.columns, self.choices = self.task.columns, self.task.choices
+        self.player = Player(self.q.greedy, self.task, settings.env, settings.eval)
+        self.video = self.player.video
 
     @cached_property
     def policy(self) -> LinearFit:
@@ -35,7 +36,7 @@ class FittedQModel:
         assert self.settings.policy
         states = self.q.frame["states"]
         actions = self.q.best(states)[0]
-        targets = actions if self.choices is None else self.q.actions(actions)
+        targets = actions if not self.choices else self.q.actions(actions)
         return fit_best_size(self.settings.policy, Samples(states, targets), self.settings.seed)[0]
 
     def imitate(self, episode: View) -> Any:
@@ -43,10 +44,10 @@ class FittedQModel:
         return episode.best_of(outputs) if episode.choices else episode.allowed(outputs)
 
     def evaluate(self) -> Evaluation:
-        settings, test, evaluation = self.settings, self.settings.eval, self.agent.evaluate()
+        settings, test, evaluation = self.settings, self.settings.eval, self.player.evaluate()
         if settings.data.path:
             evaluation.notes.append("The scores come from playing the environment, not from data.path.")
-        with self.agent.episode() as episode:
+        with self.player.episode() as episode:
             if exact := self._exact(episode):
                 evaluation.baselines["optimal"] = score(
                     episode, lambda now: exact(now.observation[None])[1][0], test
@@ -63,10 +64,10 @@ class FittedQModel:
 
         table, states = read_observations(source, self.columns)
         c = self.q.coefficients(states)
-        allowed = True if self.choices is None else allowed_actions(table, len(self.choices))
+        allowed = True if not self.choices else allowed_actions(table, len(self.choices))
         actions, values = self.q.actions.best(np.where(allowed, c, -np.inf))
-        added = action_columns(actions if self.choices is None else self.choices[actions[:, 0]])
-        if self.choices is not None:
+        added = action_columns(actions if not self.choices else np.array(self.choices)[actions[:, 0]])
+        if self.choices:
             added |= {f"q_{action}": column for action, column in enumerate(c.T)}
         return table.beside(
             added | {"value": values if self.q.value_weights is None else self.q.values(states)}
@@ -75,7 +76,7 @@ class FittedQModel:
     def figures(self) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fitted_q.figures import value_figures
 
-        with self.agent.episode() as episode:
+        with self.player.episode() as episode:
             return value_figures(self.q, episode, self._exact(episode))
 
     def _exact(self, episode: Episode) -> Any:

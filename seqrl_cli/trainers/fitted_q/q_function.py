@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from seqrl_cli.contract import State
-from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.spaces import columns_of
+from seqrl_cli.control.task import Task
 from seqrl_cli.control.view import View
 from seqrl_cli.least_squares.bases import Domain, make_basis
 from seqrl_cli.least_squares.bases.basis import Features
@@ -20,27 +20,26 @@ from seqrl_cli.trainers.fitted_q.transitions import Transitions
 KEPT_STATES = 5000
 
 
-def frame_for(samples: Transitions, episode: Episode, gamma: float) -> State:
+def frame_for(samples: Transitions, task: Task, gamma: float) -> State:
     """The ranges that a Q-function is built on. An unbounded one comes from the samples."""
-    low, high = episode.columns.bounds(np.concatenate([samples.states, samples.next_states]))
+    low, high = task.columns.bounds(np.concatenate([samples.states, samples.next_states]))
     frame: State = {
-        "columns": vars(episode.columns),
+        "task": task.state(),
         "domain": {"low": low, "high": high},
         "states": samples.states[:: -(-len(samples) // KEPT_STATES)].copy(),
         "value_scale": float(abs(samples.rewards).mean() / max(1 - gamma, 0.01)) or 1.0,
-        "choices": np.array(episode.choices) if episode.choices else None,
     }
-    if not episode.choices:
-        space = columns_of(episode.env.action_space)
-        usual = dict(zip(("low", "high"), space.bounds(samples.actions, slack=np.inf), strict=True))
-        frame |= {"usual_actions": usual, "action_low": space.low, "action_high": space.high}
+    if not task.choices:
+        low, high = columns_of(task.action_space).bounds(samples.actions, slack=np.inf)
+        frame["usual_actions"] = {"low": low, "high": high}
     return frame
 
 
 class QFunction:
     def __init__(self, settings: FittedQSettings, frame: State) -> None:
         model, self.frame = settings.model, frame
-        self.actions = make_actions(frame, model.action_degree)
+        self.task = Task.from_state(frame["task"])
+        self.actions = make_actions(self.task, frame, model.action_degree)
         self.perceptron: Perceptron | None = None
         if model.kind == "mlp":
             scales = scales_of(frame["states"], np.zeros((1, self.actions.size))) | frame["domain"]
@@ -70,11 +69,11 @@ class QFunction:
             return self.best(states)[1]
         return Design(self.basis, states).times(self.value_weights)[:, 0]
 
-    def greedy(self, episode: View) -> Any:
-        c = self.coefficients(episode.observation[None])
-        if episode.choices:
-            return episode.best_of(c[0])
-        return episode.allowed(self.actions.best(c)[0][0])
+    def greedy(self, view: View) -> Any:
+        c = self.coefficients(view.observation[None])
+        if view.choices:
+            return view.best_of(c[0])
+        return view.allowed(self.actions.best(c)[0][0])
 
     def state(self) -> State:
         return {"frame": self.frame, "weights": self.weights, "value_weights": self.value_weights}

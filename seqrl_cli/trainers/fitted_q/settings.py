@@ -36,9 +36,9 @@ class FittedQTraining(GradientSettings):
     steps: Auto[Count] = setting(None, "The cap on iterations. Default: 400 for fqi, 20 for lspi.")
     samples: Count = setting(20_000, "Transitions to gather, in all rounds together.")
     rounds: Annotated[int, Field(ge=0, le=1000)] = setting(0, "Rounds of ε-greedy play after the random one.")
-    round_every: Count | None = setting(None, "Iterations between rounds. Default: evenly over the budget.")
+    round_every: Auto[Count] = setting(None, "Iterations between rounds. Default: evenly over the budget.")
     epsilon: Fraction = setting(0.1, "The chance of a random action in those rounds.")
-    max_hold: Count | None = setting(
+    max_hold: Auto[Count] = setting(
         None, "The most steps for which a random action is repeated. Default: 10; 1 for lstd."
     )
     episode_steps: Count | None = setting(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from seqrl_cli.contract import InputError, Metrics, RunFailed, State, Validation, log
-from seqrl_cli.control.environments import make_env, time_limit
+from seqrl_cli.control.environments import automatic_limit, make_env
 from seqrl_cli.control.episodes import Episode, first_seed
 from seqrl_cli.control.evaluation import play
 from seqrl_cli.control.view import View
@@ -35,7 +35,7 @@ class FittedQTrainer:
     def __init__(self, settings: FittedQSettings) -> None:
         self.episode = episode = Episode(make_env(settings.env), dtype="float64")
         self.settings = settings = _resolved(settings, episode)
-        self.train: Any = settings.train
+        self.train = settings.train
         self.logged = read_transitions(settings.data, episode) if settings.data.path else None
         if self.logged and episode.choices and not self.train.rounds and self.train.method != "lstd":
             for place in np.setdiff1d(range(len(episode.choices)), self.logged.actions)[:1]:
@@ -113,7 +113,7 @@ class FittedQTrainer:
             )
             self.next_actions, self.next_values = first, np.zeros(count)
         if not (number and self.q.perceptron):  # A perceptron keeps its scales, and so its weights.
-            self.q = QFunction(self.settings, frame_for(self.samples, self.episode, train.gamma))
+            self.q = QFunction(self.settings, frame_for(self.samples, self.episode.task, train.gamma))
         self.watch = Watch(
             float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4) + self.q.frame["value_scale"]
         )
@@ -146,7 +146,7 @@ class FittedQTrainer:
 
     def validate(self) -> Validation:
         seed = first_seed(self.settings.seed, "validation")
-        count = self.settings.validation.episodes or 1
+        count = self.settings.validation.episodes
         mean = float(
             np.mean([sum(played.rewards) for played in play(self.episode, self.q.greedy, seed, count)])
         )
@@ -194,7 +194,7 @@ def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
         for count in episode.columns.categories.tolist()
     ]
     automatic: State = {
-        "env.max_steps": time_limit(settings.env, episode.env),
+        **automatic_limit(settings.env, episode.env),
         "model.ridge": 0.0
         if model.kind in ("polynomial", "chebyshev", "mlp")
         else 0.1
