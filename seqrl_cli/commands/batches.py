@@ -117,7 +117,9 @@ def _print_comparison(rows: list[dict[str, Any]], file: IO[str]) -> None:
     header = [name for name in cells[0] if name not in shared]
     print_table(header, ([row[name] for name in header] for row in cells), file)
     if shared:
-        print(printable("; ".join(f"{name}: {value}" for name, value in shared.items())), file=file)
+        footer = "; ".join(f"{name}: {value}" for name, value in shared.items())
+        scope = "In each group, " if len(rows) > 1 else ""
+        print(printable(scope + footer), file=file)
     for row in (row for row in rows if row["best_on_validation"]):
         best = f"Best on validation: {row['group']} ({number(row['validation'])})"
         print(printable(best), file=file)

@@ -98,6 +98,6 @@ class Settings(Section):
     train: TrainSettings = section(TrainSettings)
     validation: ValidationSettings = section(ValidationSettings)
 
-    def as_a_candidate(self) -> Self:
-        """These settings in a sweep that chooses among models, which needs a test apart from validation."""
+    def as_a_candidate(self, varied: list[str]) -> Self:
+        """These settings in a sweep over the keys `varied`. Choosing among models needs a clean test."""
         return self

@@ -34,6 +34,12 @@ class Samples:
         groups = None if self.groups is None else self.groups[rows]
         return Samples(self.x[rows], self.y[rows], weights, groups)
 
+    def group_sizes(self) -> Array | None:
+        """How many rows go when a row is left out with its copies."""
+        if self.groups is None:
+            return None
+        return np.bincount(self.groups)[self.groups]
+
     def group_weights(self) -> Array | None:
         """The weight that goes when a row is left out with its copies."""
         if self.groups is None:
@@ -145,7 +151,7 @@ def _left_out(design: Design, factor: Factor, samples: Samples, theta: Array) ->
     errors = leave_one_out(design, factor, samples.y, theta)
     if np.isnan(errors).any() and 1 < samples.x.shape[1] < len(samples) / 2:
         line = make_basis(Architecture(kind="chebyshev", degree=1), Domain.around(samples.x))
-        sizes = Samples(samples.x, samples.y, groups=samples.groups).group_weights()
+        sizes = samples.group_sizes()
         if (lone := lone_rows(Design(line, samples.x, group_weights=sizes), samples.y)).any():
             return leave_one_out(design, factor, samples.y, theta, lone), int(lone.sum())
     return errors, 0

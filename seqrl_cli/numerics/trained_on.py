@@ -15,6 +15,7 @@ from seqrl_cli.numerics.arrays import Array, Indices
 
 MAX_KEYS = 2**16  # Half a megabyte in each checkpoint. Beyond it, a sample stands for the rest.
 BLOCK_ROWS = 2**14
+OPENING_ROWS, PASSAGES = 1024, 4
 
 
 def identity_of_content(*parts: Array | bytes) -> str:
@@ -63,6 +64,16 @@ def sampled_row_keys(*tables: Array) -> Indices:
         block = [table[start : start + BLOCK_ROWS] for table in tables]
         kept.append(sampled(keys_of_rows(*block), sampling_rate(count)))
     return np.concatenate(kept)
+
+
+def repeats_opening(keys: Indices, opening: Indices) -> bool:
+    """Whether these rows hold much of another table's opening, in order.
+
+    Where single rows match by chance, as throws of dice do, long passages still do not.
+    """
+    text = keys.tobytes()
+    found = [passage.tobytes() in text for passage in np.array_split(opening, PASSAGES)]
+    return sum(found) >= PASSAGES - 1  # An added line may break one.
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from seqrl_cli.runner.plugins import build_trainer, read_data
 from seqrl_cli.runner.provenance import data_at_rest, data_hashes, require_same_data
 from seqrl_cli.runner.run import Run
 from seqrl_cli.runner.signals import stop_on_signals
-from seqrl_cli.store.directory import Record
+from seqrl_cli.store.directory import Record, safe_name
 from seqrl_cli.store.writer import RunWriter
 
 MAX_WARNINGS = 50  # A plug-in may warn at every step. log.txt has them all.
@@ -90,6 +90,8 @@ def _final_test(job: Job, writer: RunWriter, record: Record) -> None:
         from seqrl_cli.data.writing import csv_bytes
 
         writer.write_artefact(name, csv_bytes(DataFrame(table)))
+    written = {safe_name(name) for name in evaluation.artefacts}
+    record.artefacts = sorted(written.union(record.artefacts or []))
     record.scores, record.notes = dict(evaluation.scores), evaluation.notes
     record.baselines = {name: dict(scores) for name, scores in evaluation.baselines.items()}
     record.status = "finished"

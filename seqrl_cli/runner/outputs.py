@@ -14,6 +14,7 @@ from seqrl_cli.contract import InputError
 from seqrl_cli.runner.imports import file_hash
 from seqrl_cli.store.directory import Record, RunDirectory
 from seqrl_cli.store.files import plain, write_whole, writing
+from seqrl_cli.store.lock import HEARTBEAT, LOCK
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,6 +24,15 @@ if TYPE_CHECKING:
 
 PICTURES = (".gif", ".html", ".pdf", ".png", ".svg")
 """Training writes none of these, so they may be replaced inside a run."""
+
+_USUAL_ARTEFACTS = {
+    "dqn": [],
+    "fit": ["coefficients.csv"],
+    "fitted-q": ["policy.csv"],
+    "forecast": ["series_scores.csv"],
+    "seq2seq": ["translations.csv"],
+}
+"""For runs that do not list theirs."""
 
 _STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
@@ -111,13 +121,30 @@ def _is_same_file(target: Path, source: Path | BinaryIO) -> bool:
 
 
 def _owning_run(target: Path) -> RunDirectory | None:
-    """A plug-in may keep tables of any name in its run, so every file there counts but the pictures."""
     file = Path(os.path.realpath(target))
     for run in map(RunDirectory, file.parents):
         if run.is_run() and run.config.is_file():
-            is_kept = file.is_file() and file.suffix.lower() not in PICTURES
-            return run if is_kept or file in _core_files(run) else None
+            return run if _is_part_of(run, file) else None
     return None
+
+
+def _is_part_of(run: RunDirectory, file: Path) -> bool:
+    """As opposed to an output that the user keeps there."""
+    is_lock_or_log = file.name.startswith((LOCK, HEARTBEAT, "events.out.tfevents"))
+    if is_lock_or_log or file in _core_files(run):
+        return True
+    artefacts = _artefacts(run)
+    if artefacts is None:  # Then any table may be one.
+        return file.is_file() and file.suffix.lower() not in PICTURES
+    return file in [run.path / name for name in artefacts]
+
+
+def _artefacts(run: RunDirectory) -> list[str] | None:
+    try:
+        record = run.record()
+    except InputError:
+        return None
+    return _USUAL_ARTEFACTS.get(record.trainer) if record.artefacts is None else record.artefacts
 
 
 def _core_files(run: RunDirectory) -> list[Path]:

@@ -28,6 +28,8 @@ def verdict(evaluation: Evaluation, plugin: Plugin) -> list[str]:
     for baseline, rival in list(evaluation.baselines.items())[:1]:
         name, own = next(iter(evaluation.scores.items()))
         theirs = rival.get(name, math.nan)
+        if math.isnan(own) and not math.isnan(theirs):
+            return [f"{name} is undefined, so nothing shows that the model beats its baseline, `{baseline}`"]
         lead = own - theirs if plugin.higher_is_better else theirs - own
         if lead <= ROUNDING * abs(theirs):
             return [

@@ -46,6 +46,8 @@ class Record(BaseModel):
     """What a reader must know before trusting the scores."""
     test_warnings: list[str] = []
     """Those of them that came from the final test, and go when training continues."""
+    artefacts: list[str] | None = None
+    """The tables that its final tests wrote. None before the first, and in format 1."""
     device: str | None = None
     """Where it last trained, which is what `device: auto` chose."""
     trial: int | None = None

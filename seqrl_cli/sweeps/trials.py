@@ -50,15 +50,12 @@ def plan(config: Path, words: list[str], samples: int | None) -> list[Settings]:
     whole = whole_number_keys(find_plugin(str(trainer)).settings) if trainer in trainer_names() else set()
     points = axes.combinations(swept, count, whole)
     planned = [settings_from(overridden(document, point)).fill({"threads": 1}) for point in points]
-    if any(_is_a_choice(key, values) for key, values in swept.items()):
-        return [settings.as_a_candidate() for settings in planned]
-    return planned
+    varied = [key for key, values in swept.items() if not _is_single(values)]
+    return [settings.as_a_candidate(varied) for settings in planned]
 
 
-def _is_a_choice(key: str, values: Any) -> bool:
-    """Whether this axis offers rival models, as opposed to other seeds or other data."""
-    is_single = isinstance(values, list) and len(values) == 1
-    return not is_single and (key.startswith(("model", "train", "data.x")))
+def _is_single(values: Any) -> bool:
+    return isinstance(values, list) and len(values) == 1
 
 
 def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[str, str]) -> Trials:

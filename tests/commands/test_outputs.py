@@ -73,6 +73,18 @@ def test_predict_replaces_no_file_of_any_run(seqrl, line):
     assert contents() == before
 
 
+@pytest.mark.parametrize("artefacts_are_listed", [True, False])
+def test_an_output_inside_a_run_can_be_written_again(seqrl, line, artefacts_are_listed):
+    record = json.loads(Path("run/run.json").read_text())
+    assert record.pop("artefacts") == ["coefficients.csv"]
+    if not artefacts_are_listed:
+        Path("run/run.json").write_text(json.dumps(record | {"format": 1}))
+    seqrl("predict", "run", "data.csv", "--out", "run/p.csv")
+    seqrl("predict", "run", "in.csv", "--out", "run/p.csv")
+    assert pd.read_csv("run/p.csv").x.tolist() == [1, 2]
+    seqrl("predict", "run", "in.csv", "--out", "run/coefficients.csv", status=2)
+
+
 def test_predict_does_not_replace_imported_code(seqrl, line):
     Path("guarded_module.py").write_text("answer = 42\n")
     words = ["predict", "run", "in.csv", "--import", "guarded_module.py", "--out", "guarded_module.py"]

@@ -13,9 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqrl_cli
+from seqrl_cli.contract import Evaluation
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.trained_on import MAX_KEYS, TrainedOn, keys_of_rows, sampled_row_keys, sampling_rate
+from seqrl_cli.runner.plugins import find_plugin
+from seqrl_cli.runner.scoring import verdict
+from seqrl_cli.store.checkpoints import read_state, write_state
 from seqrl_cli.trainers.fit.splits import repeats_are_natural, split, with_copies_grouped
+from seqrl_cli.trainers.seq2seq.corpus import Pairs
 
 STORED = Path(__file__).parent.parent / "stored_runs"
 
@@ -154,12 +159,14 @@ def test_a_bad_result_is_the_last_thing_said_and_stays_in_the_run(seqrl):
         messages = seqrl(*words).stderr.splitlines()
         assert "does not beat its simplest baseline, `constant`" in messages[-1]
         assert len(set(messages)) == len(messages)
-    about_data, verdict = json.loads(seqrl("eval", "run", "--json").stdout)["warnings"]
+    about_data, bad = json.loads(seqrl("eval", "run", "--json").stdout)["warnings"]
     assert "data.csv" in about_data
-    assert seqrl_cli.load("run").record.warnings == [about_data, verdict]
+    assert seqrl_cli.load("run").record.warnings == [about_data, bad]
     assert json.loads(seqrl("compare", "run", "--json").stdout)[0]["warned"] == 1
     messages = seqrl("sweep", "fit.yaml", "seed=0..2", "--jobs", 1).stderr
-    assert messages.count(verdict) == messages.count(about_data) == 1
+    assert messages.count(bad) == messages.count(about_data) == 1
+    footer = seqrl("sweep", "fit.yaml", "model.degree=4,5", "--jobs", 1, "--out", "two").stderr
+    assert "In each group, score: heldout_rmse; failed: 0; unfinished: 0; warned: 1" in footer
 
 
 def test_a_good_result_has_no_warning():
@@ -174,3 +181,92 @@ def test_a_cuda_run_is_frozen_and_drawn_with_no_gpu(seqrl):
     config = Path(trial, "config.yaml")
     config.write_text(config.read_text().replace("device: cpu", "device: cuda"))
     assert "forecast.png" in seqrl("plot", trial).stdout
+
+
+def judged_natural(rows):
+    rows = np.array(rows, float)
+    return repeats_are_natural(Samples(rows[:, :-1], rows[:, -1:]))
+
+
+@pytest.mark.parametrize("levels", [2, 5])
+@pytest.mark.parametrize("copies", [3, 100])
+def test_a_continuous_input_makes_repeats_copies(levels, copies):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=60), rng.integers(levels, size=60)])
+    assert not judged_natural(np.tile(rows, (copies, 1)))
+
+
+def test_truth_tables_and_designed_experiments_repeat_naturally():
+    assert judged_natural([(a, b, a ^ b) for a in (0, 1) for b in (0, 1)] * 100)
+    assert judged_natural([(a, b, a + b) for a in range(3) for b in range(3)] * 5)
+    assert judged_natural([(dose, dose**2) for dose in range(5)] * 10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_row_that_is_half_of_a_large_table_stays_on_one_side(seed):
+    rows = np.random.default_rng(seed).normal(size=(600_000, 2))
+    rows[1::2] = rows[1]
+    assert not judged_natural(rows)
+    sides = split(with_copies_grouped(Samples(rows[:, :1], rows[:, 1:])), 0.2, 0, "test")
+    assert sorted((side.x == rows[1, 0]).sum() for side in sides) == [0, 300_000]
+
+
+def write_dice(name, seed):
+    dice = np.random.default_rng(seed).integers(1, 7, (500, 2))
+    pd.DataFrame({"a": dice[:, 0], "b": dice[:, 1], "y": dice.sum(axis=1)}).to_csv(name, index=False)
+
+
+def optimistic(warnings):
+    return any("optimistic" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("place", [1, 200, 501])
+def test_old_throws_of_dice_are_told_from_new_ones(here, place):
+    write_dice("data.csv", 0)
+    run = seqrl_cli.train({"trainer": "fit", "data.path": "data.csv", "model.degree": 1})
+    assert not run.record.warnings
+    assert any("separate observations" in note for note in run.record.notes)
+    write_dice("new.csv", 1)
+    assert not run.evaluate({"data.path": "new.csv"}).warnings
+    lines = Path("data.csv").read_text().splitlines()
+    lines.insert(place, "1,2,3")
+    Path("longer.csv").write_text("\n".join(lines))
+    assert optimistic(run.evaluate({"data.path": "longer.csv"}).warnings)
+
+
+def test_separated_copies_are_warned_of_in_either_format(here):
+    noise_table(copies=3)
+    run = seqrl_cli.train({"trainer": "fit", "data.path": "data.csv", "data.copies_together": False})
+    Path("longer.csv").write_text(Path("data.csv").read_text() + "1,2,3\n")
+    assert optimistic(run.record.warnings)
+    assert optimistic(run.evaluate({"data.path": "longer.csv"}).warnings)
+
+    best = run.directory.checkpoint("best")
+    model = read_state(best)["model"]
+    known = model.pop("trained_on")
+    del model["opening"], model["copies_together"]
+    write_state({"model": model | {"fingerprint": known["identity"], "row_hashes": known["keys"]}}, best)
+    assert optimistic(run.evaluate().warnings)
+    assert optimistic(run.evaluate({"data.path": "longer.csv"}).warnings)
+
+
+def test_an_undefined_score_is_not_passed_as_good():
+    evaluation = Evaluation({"rmse": np.nan}, {"constant": {"rmse": 1.0}})
+    (warning,) = verdict(evaluation, find_plugin("fit"))
+    assert "rmse is undefined" in warning
+    assert "does not beat" not in warning
+
+
+@pytest.mark.parametrize(("shared", "remedy"), [(5, "left out"), (20, "split from the training")])
+def test_validation_has_no_source_of_the_test(here, caplog, shared, remedy):
+    spans = {"train": range(100, 200), "test": range(20), "valid": range(20 - shared, 40 - shared)}
+    for name, span in spans.items():
+        Path(name).write_text("".join(f"word {number}\tmot {number}\n" for number in span))
+    settings = find_plugin("seq2seq").settings(trainer="seq2seq", data={name: name for name in spans})
+    corpus = Pairs(settings).corpus()
+    assert len(corpus.valid) == (15 if shared == 5 else 5)
+    assert not set(corpus.valid) & set(corpus.test + corpus.train)
+    assert remedy in caplog.text
+
+    as_in_format_1 = Pairs(settings.replace(find_plugin("seq2seq").former_defaults)).corpus()
+    assert (len(as_in_format_1.train), len(as_in_format_1.valid)) == (100, 20)

@@ -10,15 +10,24 @@ from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.networks.perceptron import Perceptron
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows
+from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows, repeats_opening
 from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import split, with_copies_grouped
+from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, split, with_copies_grouped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+
+NATURAL_REPEATS = (
+    "The columns have so few values that identical rows count as separate observations. "
+    "If they are copies, train with data.copies_together=true."
+)
+SEPARATED_COPIES = (
+    "some rows are copies, and were not held out together, so the scores are optimistic; "
+    "train with data.copies_together=true"
+)
 
 
 def fit_model(settings: FitSettings, state: State) -> "Fitted":
@@ -68,9 +77,10 @@ class Fitted(ABC):
             "weight": dataset.weights_fingerprint != state["weights_fingerprint"],
             "function": data.function != state["function"],
         }
-        for key in filter(changed.__getitem__, changed):
+        changed_keys = [key for key in changed if changed[key]]
+        if changed_keys:
             raise InputError(
-                f"data.{key} cannot change for the rows that the model was trained on; "
+                f"data.{changed_keys[0]} cannot change for the rows that the model was trained on; "
                 "train a new run, or name new rows in data.path"
             )
 
@@ -88,12 +98,25 @@ class Fitted(ABC):
         variance = self.baselines["constant"].train_mse * self.state["varies"]
         baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
         notes = [f"heldout_rmse is {method}."]
-        if known.groups is not None:
-            notes.append("Some rows are identical. Each was held out together with its copies.")
         warnings = []
         if not len(known):
-            warnings = self.trained_on.warnings(keys_of_rows(unseen.x, unseen.y), "rows")
+            warnings = self._overlap_warnings(unseen)
+        elif known.groups is not None:
+            notes.append("Some rows are identical. Each was held out together with its copies.")
+        elif repeats_are_natural(dataset.samples):
+            notes.append(NATURAL_REPEATS)
+        elif repeated_share(dataset.samples):
+            warnings.append(SEPARATED_COPIES)
         return Evaluation(scores(own, train, variance, self.y_names), baselines, notes, warnings=warnings)
+
+    def _overlap_warnings(self, new: Samples) -> list[str]:
+        keys = keys_of_rows(new.x, new.y)
+        opening = self.state["opening"]
+        if opening is None:
+            return self.trained_on.warnings(keys, "rows")
+        if repeats_opening(keys, opening):
+            return ["long stretches of these rows were trained on, so the scores are optimistic"]
+        return []
 
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.data.tables import read_table

@@ -9,10 +9,17 @@ from seqrl_cli.contract import Metrics, State
 from seqrl_cli.least_squares.design import row_blocks
 from seqrl_cli.least_squares.linear import Samples, fit_linear
 from seqrl_cli.least_squares.settings import Architecture
-from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.numerics.trained_on import TrainedOn, sampled_row_keys, sampling_rate
+from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.numerics.trained_on import (
+    OPENING_ROWS,
+    TrainedOn,
+    keys_of_rows,
+    sampled_row_keys,
+    sampling_rate,
+)
 from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.settings import FitData
+from seqrl_cli.trainers.fit.splits import repeats_are_natural
 
 BASELINE_DEGREES = {"constant": 0, "linear": 1}
 
@@ -24,13 +31,12 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         for name, degree in BASELINE_DEGREES.items()
     }
     keys = np.unique(sampled_row_keys(rows.x, rows.y))
-    if not data.copies_together:  # Then a new row that equals an old one is no leak.
-        keys = keys[:0]
     trained_on = TrainedOn(dataset.identity, keys, sampling_rate(len(rows)))
     return {
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
         "trained_on": vars(trained_on),
+        "opening": _opening(dataset.samples, data),
         "weights_fingerprint": dataset.weights_fingerprint,
         "copies_together": data.copies_together,
         "decimal": dataset.decimal,
@@ -40,6 +46,14 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         "split_seed": data.seed,
         "baselines": baselines,
     }
+
+
+def _opening(table: Samples, data: FitData) -> Indices | None:
+    """The first rows' keys, if rows repeat by chance. Then only their order tells old from new."""
+    if data.copies_together or not repeats_are_natural(table):
+        return None
+    first = table[:OPENING_ROWS]
+    return keys_of_rows(first.x, first.y)
 
 
 def mean_squared_errors(predict: Callable[[Array], Array], samples: Samples) -> Array:

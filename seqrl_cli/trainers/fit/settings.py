@@ -72,6 +72,7 @@ class FitSettings(Settings):
     train: FitTraining = section(FitTraining)
     eval: FitEval = section(FitEval)
 
-    def as_a_candidate(self) -> Self:
+    def as_a_candidate(self, varied: list[str]) -> Self:
         """Leave-one-out error cannot both choose the model and test it."""
-        return self.fill({"data.holdout": 0.2})
+        has_rivals = any(key.startswith(("model", "train", "data.x")) for key in varied)
+        return self.fill({"data.holdout": 0.2}) if has_rivals else self

@@ -1,37 +1,71 @@
 """Holding rows out. A row's copies go with it, or the model would be tested on what it has seen."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.least_squares.linear import Samples
-from seqrl_cli.numerics.arrays import Mask
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import keys_of_rows, sampled_row_keys
 
-COLUMN_SAMPLE = 100_000
+SAMPLE_ROWS = 100_000
+FEW_LEVELS = 10
 
 
 def repeats_are_natural(samples: Samples) -> bool:
     """Whether rows would often repeat by chance alone, as throws of a few dice do."""
-    _, counts = np.unique(sampled_row_keys(samples.x, samples.y), return_counts=True)
-    repeated_share = counts[counts > 1].sum() / max(counts.sum(), 1)
-    if not repeated_share:
+    share = repeated_share(samples)
+    if not share:
         return False
-    some = samples[:: -(-len(samples) // COLUMN_SAMPLE)]
-    chance_of_a_match = 1.0
-    for column in (*some.x.T, *some.y.T):
-        shares = np.unique(column, return_counts=True)[1] / len(some)
-        chance_of_a_match *= float(shares @ shares)
-    twins_by_chance = len(samples) * chance_of_a_match
-    return bool(twins_by_chance >= repeated_share / 2)
+    some = _some_rows(samples)
+    _, first_places = np.unique(keys_of_rows(some.x, some.y), return_index=True)
+    distinct = some[first_places]  # Copies would make any column seem to repeat.
+    columns = [*distinct.x.T, *distinct.y.T]
+    chance_of_a_twin = math.prod(_chance_of_a_match(column) for column in columns)
+    twins_by_chance = len(samples) * chance_of_a_twin
+    return twins_by_chance >= share / 2
+
+
+def _chance_of_a_match(column: Array) -> float:
+    """That two rows agree in this column. Many values and no repeat mean that it is continuous: 0."""
+    _, counts = np.unique(column, return_counts=True)
+    rows = len(column)
+    if len(counts) <= FEW_LEVELS:
+        shares = counts / rows
+        return float(shares @ shares)
+    matching_pairs = counts @ (counts - 1)
+    return float(matching_pairs / (rows * (rows - 1)))
+
+
+def repeated_share(samples: Samples) -> float:
+    """Roughly the share of rows that have a copy. Two samples spare a large table the sort.
+
+    The one by key finds many rows with few copies, and the one by place finds few rows with many.
+    """
+    by_key = sampled_row_keys(samples.x, samples.y)
+    some = _some_rows(samples)
+    by_place = keys_of_rows(some.x, some.y)
+    return max(_share_with_a_twin(by_key), _share_with_a_twin(by_place))
+
+
+def _share_with_a_twin(keys: Indices) -> float:
+    _, counts = np.unique(keys, return_counts=True)
+    return float(counts[counts > 1].sum() / max(len(keys), 1))
+
+
+def _some_rows(samples: Samples) -> Samples:
+    """At random places, since even steps could fall in with a pattern of the table."""
+    if len(samples) <= SAMPLE_ROWS:
+        return samples
+    places = stream(0, "copies").integers(len(samples), size=SAMPLE_ROWS)
+    return samples[np.unique(places)]
 
 
 def with_copies_grouped(samples: Samples) -> Samples:
-    """A sample of the keys tells whether there are copies, which spares a large table the sort."""
-    keys = sampled_row_keys(samples.x, samples.y)
-    if len(np.unique(keys)) == len(keys):
+    if not repeated_share(samples):
         return samples
     _, groups = np.unique(keys_of_rows(samples.x, samples.y), return_inverse=True)
     return replace(samples, groups=groups)

@@ -10,5 +10,6 @@ PLUGIN = Plugin(
     higher_is_better=True,
     read=f"{__name__}.corpus:Pairs",
     advice="try a larger train.steps, or more pairs",
+    former_defaults={"data.valid_apart": False},
     migrate=f"{__name__}.migration:from_format_1",
 )

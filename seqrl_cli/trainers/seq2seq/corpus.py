@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from seqrl_cli.contract import InputError
+from seqrl_cli.contract import InputError, log
 from seqrl_cli.data.text import Pair, read_pairs
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
@@ -17,6 +17,7 @@ from seqrl_cli.trainers.seq2seq.tasks import generate
 from seqrl_cli.trainers.seq2seq.tokens import END, PAD
 
 SORTED_TOGETHER = 100
+ENOUGH_TO_VALIDATE = 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,27 @@ class Pairs:
 
     def corpus(self) -> Corpus:
         parts = split(self.main, self.data)
-        return Corpus(parts.train, self.valid or parts.valid, self.test or parts.test)
+        corpus = Corpus(parts.train, self.valid or parts.valid, self.test or parts.test)
+        apart = _without_sources_of(corpus.test, corpus.valid)
+        if len(apart) == len(corpus.valid):
+            return corpus
+
+        shared = f"{len(corpus.valid) - len(apart):,} validation pairs have a source of the test"
+        is_enough = len(apart) >= min(ENOUGH_TO_VALIDATE, len(corpus.valid) / 2)
+        if self.data.valid_apart and not is_enough:
+            parts = split(self.main, self.data.replace({"valid": None}))
+            apart = _without_sources_of(corpus.test, parts.valid)
+        if not (self.data.valid_apart and apart):
+            log.warning(f"{shared}, and help to choose the checkpoint, so the scores are optimistic")
+            return corpus
+        remedy = "they are left out" if is_enough else "validation is split from the training pairs"
+        log.warning(f"{shared}, so {remedy}")
+        return Corpus(parts.train, apart, corpus.test)
+
+
+def _without_sources_of(test: list[Pair], pairs: list[Pair]) -> list[Pair]:
+    tested = {_key(source) for source, _ in test}
+    return [(source, target) for source, target in pairs if _key(source) not in tested]
 
 
 def split(pairs: list[Pair], data: PairData) -> Corpus:

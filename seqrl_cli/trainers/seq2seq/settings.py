@@ -30,6 +30,7 @@ class PairData(Section):
     )
     valid: Files | None = setting(None, "Pairs for validation. Default: split from the training pairs.")
     test: Files | None = setting(None, "Pairs for the final test. Default: split from the training pairs.")
+    valid_apart: bool = setting(True, "Keep the test's sources out of validation.")
     task: Literal["copy", "reverse", "dates", "numbers", "grammar"] | None = setting(
         None, "A task to generate."
     )
