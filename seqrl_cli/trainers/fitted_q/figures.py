@@ -2,22 +2,31 @@
 
 from typing import Any
 
+import gymnasium
 import numpy as np
 from matplotlib.figure import Figure
 
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.known_answers import Solution
-from seqrl_cli.control.maps import Plane, plane_of, slice_through, value_and_policy
+from seqrl_cli.control.maps import Plane, along_a_line, plane_of, slice_through, value_and_policy
+from seqrl_cli.control.task import Task
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.plots.style import BLUE, RED, panels, styled
+from seqrl_cli.plots.style import RED, styled
 from seqrl_cli.trainers.fitted_q.q_function import QFunction
 
 
-def value_figures(q: QFunction, episode: Episode, exact: Solution | None) -> dict[str, Figure]:
+class Unplayable(gymnasium.Env[Any, Any]):
+    """Spaces alone, which is all that a picture needs."""
+
+    def __init__(self, task: Task) -> None:
+        self.observation_space, self.action_space = task.observation_space, task.action_space
+
+
+def value_figure(q: QFunction, episode: Episode, exact: Solution | None) -> Figure:
     states = q.frame["states"]
     plane = plane_of(episode, states) or slice_through(episode, states)
     if plane is None:
-        return {"value-and-policy": along_a_line(q, episode, exact)}
+        return _curves(q, episode, exact)
     values, actions = q.values(plane.observations), q.best(plane.observations)[0][:, 0]
     if is_grid := episode.columns.categories.all():  # A cell that ends an episode has no value to learn.
         sampled = {tuple(state) for state in states}
@@ -30,7 +39,7 @@ def value_figures(q: QFunction, episode: Episode, exact: Solution | None) -> dic
         figure.axes[0].set_title(f"at most {error:.2g} from the exact value")
     elif exact:
         _overlay(figure, plane, values, exact(plane.observations)[0])
-    return {"value-and-policy": figure}
+    return figure
 
 
 @styled
@@ -45,20 +54,13 @@ def _overlay(figure: Figure, plane: Plane, learnt: Array, exact: Array) -> None:
     axes.legend()
 
 
-@styled
-def along_a_line(q: QFunction, episode: Episode, exact: Solution | None) -> Figure:
-    domain, count = q.frame["domain"], int(episode.columns.categories[0])
-    x = np.linspace(domain["low"], domain["high"], count or 300)
-    curves: list[Any] = [("learnt", BLUE, "-", q.values(x), q.best(x)[0])]
+def _curves(q: QFunction, episode: Episode, exact: Solution | None) -> Figure:
+    domain, sampled = q.frame["domain"], q.frame["states"]
+    count = int(episode.columns.categories[0])
+    states = np.linspace(domain["low"], domain["high"], count or 300)  # (points, 1)
+    if not count and (sampled % 1 == 0).all():  # Nothing lies between a log's numbered states.
+        states = np.unique(sampled, axis=0)
+    curves = {"learnt": (q.values(states), q.greedy_actions(states))}
     if exact:
-        curves.append(("optimal", RED, "--", *exact(x)))
-    figure, grid = panels(2)
-    for label, colour, dash, values, actions in curves:
-        grid[0].plot(x[:, 0], values, dash, color=colour, label=label)
-        grid[1].step(x[:, 0], actions.reshape(len(x), -1)[:, 0], dash, color=colour, label=label, where="mid")
-    for axes, name in zip(grid, ("value", "greedy action"), strict=True):
-        axes.set(xlabel="obs_0", ylabel=name)
-        axes.locator_params(axis="x", integer=bool(count))
-        axes.legend()
-    grid[1].locator_params(axis="y", integer=bool(episode.choices))
-    return figure
+        curves["optimal"] = exact(states)
+    return along_a_line(states, curves, episode)

@@ -28,7 +28,15 @@ def bellman_targets(samples: Transitions, next_values: Array, gamma: float) -> A
 
 
 def value_ceiling(samples: Transitions, gamma: float) -> float:
-    return max(samples.rewards.max(), 0) / (1 - gamma) if gamma < 1 else np.inf
+    return value_range(samples, gamma)[1]
+
+
+def value_range(samples: Transitions, gamma: float) -> tuple[float, float]:
+    """The least and the most that the sampled rewards could add up to."""
+    if gamma == 1:
+        return -np.inf, np.inf
+    worst, best = min(samples.rewards.min(), 0), max(samples.rewards.max(), 0)
+    return worst / (1 - gamma), best / (1 - gamma)
 
 
 def fixed_point(equations: NormalEquations, factor: Factor, following: Array) -> Array:
@@ -68,8 +76,10 @@ class LinearMethods:
         return (self.there if at_next_states else self.here).times(self.q.weights)
 
     def fqi(self, next_actions: Array, next_values: Array) -> None:
-        """Regress on the Bellman targets: θ = (ΦᵀΦ + λP)⁻¹ Φᵀy."""
-        targets = bellman_targets(self.samples, next_values, self.gamma)
+        self.regress(bellman_targets(self.samples, next_values, self.gamma))
+
+    def regress(self, targets: Array) -> None:
+        """θ = (ΦᵀΦ + λP)⁻¹ Φᵀy."""
         self.q.weights.flat[self.used] = self.factor.solve(self._moments(targets))
 
     def lspi(self, next_actions: Array, next_values: Array) -> None:
@@ -85,12 +95,16 @@ class LinearMethods:
 
     def lstd(self, next_actions: Array, next_values: Array) -> None:
         """V of the policy that gathered the samples, whatever it was; then its Q, by one regression."""
+        self.fqi(next_actions, self.logged_values())
+
+    def logged_values(self) -> Array:
+        """Fit that V, and give it at each next state."""
         equations = NormalEquations(self.here, self.samples.rewards[:, None])
         following = self.here.cross_products(
             self.there, self.discounts[:, None], np.ones_like(self.psi[:, :1])
         )
         self.q.value_weights = fixed_point(equations, equations.factor(self.factor.ridge), following)
-        self.fqi(next_actions, self.there.times(self.q.value_weights)[:, 0])
+        return self.there.times(self.q.value_weights)[:, 0]
 
     def _moments(self, y: Array) -> Array:
         """Φᵀy."""

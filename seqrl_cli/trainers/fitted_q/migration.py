@@ -20,4 +20,4 @@ def from_format_1(settings: FittedQSettings, state: State) -> State:
         actions = spaces.Box(frame.pop("action_low"), frame.pop("action_high"), dtype=np.float64)
         task = replace(task, action_space=actions)
     frame |= {"task": task.state(), "knows_spaces": False}
-    return state | {"model": state["model"] | {"frame": frame}}
+    return state | {"model": state["model"] | {"frame": frame, "receipt": None}}

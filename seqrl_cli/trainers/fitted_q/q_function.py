@@ -64,6 +64,9 @@ class QFunction:
     def best(self, states: Array) -> tuple[Array, Array]:
         return self.actions.best(self.coefficients(states))
 
+    def greedy_actions(self, states: Array) -> Array:
+        return self.best(states)[0]
+
     def values(self, states: Array) -> Array:
         if self.value_weights is None:
             return self.best(states)[1]

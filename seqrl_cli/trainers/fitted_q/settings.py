@@ -18,8 +18,15 @@ from seqrl_cli.data.settings import TableSettings
 from seqrl_cli.least_squares.settings import Architecture, BasisKind
 
 
+class OptionalEnv(EnvSettings):
+    id: Auto[str] = setting(None, "A gymnasium id, such as CartPole-v1. With none, all comes from data.path.")
+
+
 class LoggedData(TableSettings):
     path: Path | None = setting(None, "A table of transitions, to use in place of random play.")
+    actions: Literal["discrete", "continuous"] | None = setting(
+        None, "What the log's actions are, with no env.id. Default: discrete if they are a few whole numbers."
+    )
 
 
 class ValueArchitecture(Architecture):
@@ -52,7 +59,7 @@ class FittedQTraining(GradientSettings):
 
 
 class FittedQSettings(Settings):
-    env: EnvSettings
+    env: OptionalEnv = section(OptionalEnv)
     data: LoggedData = section(LoggedData)
     model: ValueArchitecture = section(ValueArchitecture)
     policy: Architecture | None = setting(
@@ -65,6 +72,12 @@ class FittedQSettings(Settings):
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         model, train = self.model, self.train
+        if not (self.env.id or self.data.path):
+            raise ValueError("give env.id to play an environment, or data.path to learn from a log")
+        if not self.env.id and (self.env.kwargs or self.env.wrappers or self.env.max_steps):
+            raise ValueError("env.id is missing; add it, or remove `env` to learn from the log alone")
+        if train.rounds and not self.env.id:
+            raise ValueError("train.rounds needs an environment to play; give env.id, or remove it")
         if "auto" in (model.degree, model.size, model.ridge):
             raise ValueError("model: `auto` needs fixed targets, and Bellman targets move; give a number")
         if model.kind == "mlp" and train.method != "fqi":

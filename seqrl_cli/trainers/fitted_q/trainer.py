@@ -7,20 +7,33 @@ import numpy as np
 from seqrl_cli.contract import InputError, Metrics, RunFailed, State, Validation, log
 from seqrl_cli.control.environments import automatic_limit, make_env
 from seqrl_cli.control.episodes import Episode, first_seed
-from seqrl_cli.control.evaluation import play
 from seqrl_cli.control.view import View
-from seqrl_cli.least_squares.bases import Domain, make_basis
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.rl.exploration import Explorer
-from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets, value_ceiling
+from seqrl_cli.trainers.fitted_q.automatic import resolved
+from seqrl_cli.trainers.fitted_q.estimates import HeldOut
+from seqrl_cli.trainers.fitted_q.judges import ByEstimate, ByPlay
+from seqrl_cli.trainers.fitted_q.logs import Log
+from seqrl_cli.trainers.fitted_q.methods import (
+    LinearMethods,
+    NeuralMethods,
+    bellman_targets,
+    value_ceiling,
+    value_range,
+)
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
-from seqrl_cli.trainers.fitted_q.transitions import Transitions, gather, read_transitions
-from seqrl_cli.trainers.fitted_q.verdict import CONVERGED, DIVERGED, Watch
+from seqrl_cli.trainers.fitted_q.transitions import Transitions, gather
+from seqrl_cli.trainers.fitted_q.verdict import (
+    CONVERGED,
+    DIVERGED,
+    WRONG,
+    Watch,
+    are_far_apart,
+    are_impossible,
+)
 
-USUAL_TERMS, MAX_TABLE = 300, 500
 EXACT = 1e-4  # A Bellman residual this small beside the values marks the solution itself.
 
 
@@ -32,19 +45,51 @@ class FittedQTrainer:
     next_values: Array
     watch: Watch
 
-    def __init__(self, settings: FittedQSettings) -> None:
-        self.episode = episode = Episode(make_env(settings.env), dtype="float64")
-        self.settings = settings = _resolved(settings, episode)
-        self.train = settings.train
-        self.logged = read_transitions(settings.data, episode) if settings.data.path else None
-        if self.logged and episode.choices and not self.train.rounds and self.train.method != "lstd":
-            for place in np.setdiff1d(range(len(episode.choices)), self.logged.actions)[:1]:
-                raise InputError(
-                    f"{settings.data.path} never has the action {episode.choices[place]}, so its value "
-                    "cannot be learnt; add rows with it, or set train.rounds to gather some"
-                )
+    def __init__(self, settings: FittedQSettings, logged: Log | None) -> None:
+        self.judge: ByPlay | ByEstimate
+        self.logged: Transitions | None = None
+        self.receipt: State | None = None
+        if settings.env.id:
+            self._use_environment(settings, logged)
+        elif logged:
+            self._use_log_alone(settings, logged)
+        self.train = self.settings.train
+        self._require_every_action()
         self.step, self.change = 0, np.nan
         self.verdict: str | None = None
+
+    def _use_environment(self, settings: FittedQSettings, logged: Log | None) -> None:
+        self.episode = Episode(make_env(settings.env), dtype="float64")
+        self.task = task = self.episode.task
+        if not (task.choices or hasattr(task.action_space, "low")):
+            raise InputError(f"env: fitted-q takes discrete or Box actions, not {task.action_space}")
+        if logged:
+            self.logged = logged.transitions(task)
+        settings = settings.fill(automatic_limit(settings.env, self.episode.env))
+        self.settings = resolved(settings, task, self.logged)
+        self.judge = ByPlay(self.episode, self.settings)
+
+    def _use_log_alone(self, settings: FittedQSettings, logged: Log) -> None:
+        self.task = task = logged.task(settings.data.actions)
+        transitions = logged.transitions(task)
+        training, validation = logged.split()
+        self.logged = transitions.only(training)
+        self.receipt = logged.receipt(training | validation)
+        self.settings = resolved(settings, task, self.logged)
+        held_out = HeldOut(self.settings, task, transitions.only(validation), logged.episodes[validation])
+        self.judge = ByEstimate(held_out)
+
+    def _require_every_action(self) -> None:
+        if not self.logged or self.train.rounds or self.train.method == "lstd":
+            return
+        way_out = (
+            "set train.rounds to gather some" if self.settings.env.id else "set data.actions: continuous"
+        )
+        for place in np.setdiff1d(range(len(self.task.choices)), self.logged.actions)[:1]:
+            raise InputError(
+                f"{self.settings.data.path} never has the action {self.task.choices[place]} in the rows "
+                f"to learn from, so its value cannot be learnt; add rows with it, or {way_out}"
+            )
 
     def advance(self, until: int) -> str | None:
         train = self.train
@@ -58,13 +103,35 @@ class FittedQTrainer:
             self.step += 1
             if round_number >= train.rounds or verdict == DIVERGED:
                 self.verdict = verdict
+        reason = ""
+        if self.verdict == CONVERGED:
+            self.verdict, reason = self._checked_convergence()
         if self.verdict not in (None, CONVERGED):
-            log.warning(f"{self.verdict} at iteration {self.step}; the best policy so far is kept")
+            log.warning(f"{self.verdict} at iteration {self.step}{reason}; the best policy so far is kept")
         elif self.step == train.steps and not self.verdict:
             log.info(f"not converged at the cap of {train.steps} iterations; the best policy so far is kept")
             if unplayed := max(train.rounds - (train.steps - 1) // train.round_every, 0):
                 log.warning(f"{unplayed} of train.rounds did not fit; lower train.round_every")
         return self.verdict
+
+    def _checked_convergence(self) -> tuple[str, str]:
+        """Values that have stopped changing may still be false. Gives the verdict, and its reason."""
+        if self._values_are_impossible():
+            return DIVERGED, ": the values settled beyond what the rewards could add up to"
+        if self.train.method == "lstd":  # Its values are not those of the greedy policy.
+            return CONVERGED, ""
+        predicted, obtained = self.judge.predicted_and_obtained(self.q)
+        if are_far_apart(predicted, obtained, self.next_values.std()):
+            earns = "earns" if self.settings.env.id else "is estimated to earn"
+            return (
+                WRONG,
+                f": they promise {predicted.mean():.4g}, and the policy {earns} {obtained.mean():.4g}",
+            )
+        return CONVERGED, ""
+
+    def _values_are_impossible(self) -> bool:
+        limits = value_range(self.samples, self.train.gamma)
+        return are_impossible(self.next_values[self.samples.continues], *limits)
 
     def _iterate(self) -> str | None:
         train, q, values = self.train, self.q, self.next_values
@@ -108,12 +175,10 @@ class FittedQTrainer:
         if number:
             self._look_ahead(self.q.coefficients(self.samples.next_states))
         else:  # The first policy is that of Q = 0.
-            first = (
-                self.samples.next_barred.argmin(axis=1)[:, None] if self.episode.choices else fresh.actions
-            )
+            first = self.samples.next_barred.argmin(axis=1)[:, None] if self.task.choices else fresh.actions
             self.next_actions, self.next_values = first, np.zeros(count)
         if not (number and self.q.perceptron):  # A perceptron keeps its scales, and so its weights.
-            self.q = QFunction(self.settings, frame_for(self.samples, self.episode.task, train.gamma))
+            self.q = QFunction(self.settings, frame_for(self.samples, self.task, train.gamma))
         self.watch = Watch(
             float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4) + self.q.frame["value_scale"]
         )
@@ -145,22 +210,20 @@ class FittedQTrainer:
         return float(np.sqrt(np.mean(residuals**2)))
 
     def validate(self) -> Validation:
-        seed = first_seed(self.settings.seed, "validation")
-        count = self.settings.validation.episodes
-        mean = float(
-            np.mean([sum(played.rewards) for played in play(self.episode, self.q.greedy, seed, count)])
-        )
+        scores = self.judge.scores(self.q)
+        score = next(iter(scores.values()))
         # An earlier policy may be ahead by luck, or because returns are not discounted, but its
         # values are not yet right.
         is_exact = self._residual() < EXACT * self.next_values.std()
-        margin = np.inf if is_exact else 0.02 * abs(mean) * (self.verdict == CONVERGED)
-        return Validation({"return_mean": mean}, True, margin)
+        if is_exact and self.verdict in (None, CONVERGED) and not self._values_are_impossible():
+            return Validation(scores, True, margin=np.inf)
+        return Validation(scores, True, margin=0.02 * abs(score) if self.verdict == CONVERGED else 0.0)
 
     def state(self) -> State:
         if not self.step:
             return {}
         return {
-            "model": self.q.state(),
+            "model": self.q.state() | {"receipt": self.receipt},
             "samples": vars(self.samples),
             "next": {"actions": self.next_actions, "values": self.next_values},
             "methods": self.methods.state(),
@@ -177,48 +240,3 @@ class FittedQTrainer:
         self.watch, self.step = Watch(**state["watch"]), state["step"]
         self._prepare()
         self.methods.restore(state["methods"])
-
-
-def _resolved(settings: FittedQSettings, episode: Episode) -> FittedQSettings:
-    model, train, inputs = settings.model, settings.train, episode.frame_size
-    if not (episode.choices or hasattr(episode.env.action_space, "low")):
-        raise InputError(f"env: fitted-q takes discrete or Box actions, not {episode.env.action_space}")
-    require_memory(train.samples * (32 * inputs + 100), f"train.samples of {train.samples:,}", "lower it")
-    model.warn_of_unused_keys()
-    steps = train.steps or {"fqi": 400, "lspi": 20, "lstd": 1}[train.method]
-    side = max(4 if model.basis_kind == "spline" else 2, min(30, round(USUAL_TERMS ** (1 / inputs))))
-    if inputs == 1 and episode.columns.categories[0] <= MAX_TABLE:  # Like numbers need not be like states.
-        side = max(side, int(episode.columns.categories[0]))
-    sizes = [
-        min(side, count or side) if model.basis_kind != "spline" else side
-        for count in episode.columns.categories.tolist()
-    ]
-    automatic: State = {
-        **automatic_limit(settings.env, episode.env),
-        "model.ridge": 0.0
-        if model.kind in ("polynomial", "chebyshev", "mlp")
-        else 0.1
-        if model.kind in ("spline", "tiles")
-        else 0.01,
-        "train.steps": steps,
-        "train.max_hold": 1 if train.method == "lstd" else 10,
-        "train.log_every": max(1, min(steps // 100, 5)),
-        "train.round_every": max(1, steps // (train.rounds + 1)),
-        "validation.every": max(1, steps // 20),
-        "validation.episodes": 20,
-    }
-    if model.basis_kind:
-        usual = (
-            2
-            if model.size_key == "degree"
-            else USUAL_TERMS
-            if model.basis_kind == "random-features"
-            else sizes
-        )
-        automatic[f"model.{model.size_key}"] = usual
-    if settings.policy:
-        automatic[f"policy.{settings.policy.size_key}"] = "auto"
-    settings = settings.fill(automatic)
-    if model.basis_kind:  # Refuse a basis that is too large before gathering anything.
-        make_basis(settings.model, Domain(np.zeros(inputs), np.ones(inputs)))
-    return settings

@@ -1,14 +1,36 @@
-"""Whether iteration has converged, is going round in circles, or is running away."""
+"""Whether iteration has converged, is going round in circles, is running away, or is simply wrong."""
 
 import hashlib
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from seqrl_cli.numerics.arrays import Array
 
 CONVERGED, OSCILLATING, DIVERGED = "convergence", "oscillation", "divergence"
+WRONG = "wrong values"
 STALL = 100
 IMPOSSIBLE = 1000  # This many times the most that the sampled rewards could add up to.
+OVERSHOOT = 0.1  # The share of the values' size by which an honest fit may pass their limits.
+FAR = 0.5  # The share of their size by which they may miss the returns.
+
+
+def are_impossible(values: Array, floor: float, ceiling: float) -> bool:
+    """Whether the values lie well outside what the rewards could add up to."""
+    excess = abs(values - values.clip(floor, ceiling))
+    return not excess.sum() <= OVERSHOOT * abs(values).sum()
+
+
+def are_far_apart(predicted: Array, obtained: Array, spread: float) -> bool:
+    """Whether they differ by more than approximation and luck explain.
+
+    `spread` is that of all the states' values. It gives the scale where these ones happen to be near 0.
+    """
+    errors = predicted - obtained
+    size = max(abs(predicted).mean(), abs(obtained).mean(), OVERSHOOT * spread)
+    luck = 3 * errors.std() / np.sqrt(len(errors))
+    return bool(abs(errors.mean()) > FAR * size + luck)
 
 
 @dataclass

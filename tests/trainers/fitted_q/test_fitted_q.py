@@ -12,7 +12,7 @@ from seqrl_cli.runner.plugins import build_trainer, load_settings
 from seqrl_cli.trainers.fitted_q.actions import ContinuousActions
 from seqrl_cli.trainers.fitted_q.methods import bellman_targets
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
-from seqrl_cli.trainers.fitted_q.verdict import Watch
+from seqrl_cli.trainers.fitted_q.verdict import Watch, are_impossible
 
 QUICK = {"eval.episodes": 2, "validation.episodes": 2}
 
@@ -224,3 +224,41 @@ def test_barred_actions_reach_neither_targets_nor_predictions(here, method):
 def test_defaults_solve_large_units_and_numbered_states(here, env, best):
     run = seqrl_cli.train({"trainer": "fitted-q", "env.id": env}, None, QUICK)
     assert run.record.scores["return_mean"] == best
+
+
+class Aliased(gymnasium.Env):
+    """Action 0 pays only on the first step, which the state does not show. Action 1 ends it."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+    def __init__(self, unit):
+        self.unit = unit
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        reward = 0 if action else 1 if self.steps == 1 else -1
+        return 0, reward * self.unit, bool(action) or self.steps == 30, False, {"is_success": False}
+
+
+gymnasium.register("Aliased-v0", Aliased)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_values_that_settle_far_from_the_returns_are_not_convergence(here, unit):
+    config = {"trainer": "fitted-q", "env": {"id": "Aliased-v0", "kwargs": {"unit": unit}}}
+    train = {"samples": 200, "episode_steps": 1, "gamma": 0.9}
+    run = seqrl_cli.train(config | {"train": train}, None, QUICK)
+    assert run.record.stopped_by == "wrong values"
+    assert f"earns {unit * (1 - sum(0.9**t for t in range(1, 30))):.4g}" in run.record.warnings[0]
+    last = {key.rpartition("/")[2]: value for row in run.metrics for key, value in row.items()}
+    assert (last["length_mean"], last["success_rate"]) == (30, 0)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_values_held_only_by_the_ceiling_are_impossible(unit):
+    assert are_impossible(unit * np.array([22.0, 3, 30]), -5 * unit, 5 * unit)
+    assert not are_impossible(unit * np.array([5.2, 4, 5.1]), 0, 5 * unit)

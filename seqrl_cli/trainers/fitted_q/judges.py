@@ -1,0 +1,51 @@
+"""Validating a greedy policy: by play where there is an environment, and otherwise by estimate."""
+
+import numpy as np
+
+from seqrl_cli.contract import Metrics
+from seqrl_cli.control.episodes import Episode, first_seed
+from seqrl_cli.control.evaluation import discounted_returns, play
+from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.averages import Averages
+from seqrl_cli.trainers.fitted_q.estimates import HeldOut
+from seqrl_cli.trainers.fitted_q.q_function import QFunction
+from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
+
+CHECKED_EPISODES = 20
+
+
+class ByPlay:
+    def __init__(self, episode: Episode, settings: FittedQSettings) -> None:
+        self.episode, self.settings = episode, settings
+        self.seed = first_seed(settings.seed, "validation")
+
+    def scores(self, q: QFunction) -> Metrics:
+        averages = Averages()
+        for played in play(self.episode, q.greedy, self.seed, self.settings.validation.episodes):
+            averages.add_all(played.summary)
+        means = averages.pop()
+        return {"return_mean": means["return_mean"]} | means
+
+    def predicted_and_obtained(self, q: QFunction) -> tuple[Array, Array]:
+        """Discounted returns, from the first state of each of some episodes."""
+        starts, obtained = [], []
+        for played in play(self.episode, q.greedy, self.seed, CHECKED_EPISODES):
+            beyond_limit = 0.0 if played.terminated else q.values(played.final_observation[None])[0]
+            starts.append(played.observations[0])
+            obtained.append(discounted_returns(played.rewards, self.settings.train.gamma, beyond_limit)[0])
+        return q.values(np.array(starts)), np.array(obtained)
+
+
+class ByEstimate:
+    def __init__(self, held_out: HeldOut) -> None:
+        self.held_out = held_out
+
+    def scores(self, q: QFunction) -> Metrics:
+        estimate = self.held_out.estimate(q.greedy_actions)
+        own, logged = float(estimate.values.mean()), float(self.held_out.logged_values.mean())
+        if not estimate.is_sound:  # It must not win by an estimate that means nothing.
+            own = min(own, logged)
+        return {"estimated_value": own, "logged_value": logged}
+
+    def predicted_and_obtained(self, q: QFunction) -> tuple[Array, Array]:
+        return q.values(self.held_out.starts), self.held_out.estimate(q.greedy_actions).values
