@@ -10,6 +10,10 @@ train:
   n_step: 1
   double: false
   loss: huber
+  clip: 10
+  buffer: 100_000
+  surprises: 0
+  standardise_values: false
   lr: 1e-4
   lr_decay: 1
   target_every: 10_000

@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import timeit
 
+import numpy as np
 from harness import CONFIGS, HERE, TORCH, Timing, peer_python, timed, train
 
 SMALL = {"learning_starts": 1000, "batch_size": 32, "train_freq": 4, "buffer_size": 100_000}
@@ -14,7 +15,7 @@ WORKLOADS = {
     "small": (SMALL | {"policy_kwargs": {"net_arch": [64, 64]}}, ""),
     "large": (
         LARGE | {"policy_kwargs": {"net_arch": [256, 256]}},
-        "model.hidden=[256,256] train.batch_size=64 train.update_every=256 train.updates=128",
+        "model.hidden=[256,256] train.batch_size=64 train.update_every=256 train.updates=128 threads=2",
     ),
 }
 
@@ -87,13 +88,27 @@ def images() -> None:
     print(f"  buffer {trainer.replay.frames.nbytes / 1e9:.2f} GB against {theirs['buffer'] / 1e9:.2f} GB")
 
 
+def act() -> None:
+    """One observation at a time, in process."""
+    import seqrl_cli
+
+    with tempfile.TemporaryDirectory() as out:
+        agent = seqrl_cli.train(CONFIGS / "cartpole.yaml", out, {"train.steps": 2000}).agent()
+    observation = np.zeros(4, np.float32)
+    ours = min(timeit.repeat(lambda: agent.act(observation), number=2000)) / 2000
+    theirs = timed(peer_python(*PEERS), HERE / "peers/sb3_act.py").result["seconds"]
+    print(f"act: {ours * 1e6:.1f} µs against {theirs * 1e6:.1f}: {theirs / ours:.1f}x")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*WORKLOADS, *TASKS, "images"])
+    parser.add_argument("parts", nargs="*", default=[*WORKLOADS, *TASKS, "images", "act"])
     parser.add_argument("--peer-share", type=float, default=1.0)
     arguments = parser.parse_args()
     for part in arguments.parts:
         if part == "images":
             images()
+        elif part == "act":
+            act()
         else:
             throughput(part) if part in WORKLOADS else task(part, arguments.peer_share)

@@ -17,6 +17,7 @@ import seqrl_cli
 # The mark for "solved", and the number of seeds. Tuning used seeds from 100 on, and other episodes.
 MARKS = {
     "cartpole": (475, 20), "acrobot": (-100, 20), "mountaincar": (-110, 20), "lunarlander": (200, 20),
+    "q-learning": (475, 10),
     "CartPole-v1": (475, 10), "Acrobot-v1": (-100, 10), "MountainCar-v0": (-110, 10),
     "FrozenLake-v1": (0.70, 10), "Taxi-v4": (7.8, 10), "MinAtar/Breakout-v1": (3, 2),
     "pendulum-fqi": (-150, 10), "mountaincar-fqi": (-110, 10), "cartpole-fqi": (475, 10),

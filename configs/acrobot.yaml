@@ -1,19 +1,10 @@
-# Swing a two-link pendulum above a line, in as few steps as possible.
+# Swing a two-link pendulum above a line, in under 100 steps.
 trainer: dqn
 env:
   id: Acrobot-v1
-model:
-  activation: tanh
-  standardise: false  # The first small swings matter, and scaling by the later speeds hides them.
 train:
-  steps: 180_000
-  buffer: 50_000
-  gamma: 0.995
-  n_step: 5
-  loss: squared
-  lr_decay: 0.15
-  epsilon_end: 0.05
-  average: 5000
+  steps: 200_000
 validation:
-  every: 15_000
-  episodes: 80
+  every: 5000
+  episodes: 30
+  stop_at: -82

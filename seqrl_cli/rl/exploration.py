@@ -19,17 +19,21 @@ class Explorer:
         self.steps_left = 0
         self.holds = self.random_steps = 0
 
-    def random_action(self, view: View, epsilon: float) -> Any:
-        """The action to explore with, or None when it is time to be greedy."""
+    def random_action(self, view: View, epsilon: float, is_searching: bool = False) -> Any:
+        """The action to explore with, or None when it is time to be greedy.
+
+        In a search for the first rewards, holds are longer, and of every order of size alike.
+        """
         if self.steps_left == 0 or (view.barred is not None and view.barred[self.action]):
             self.steps_left = 0
             if self.rng.random() >= epsilon:
                 return None
             self.action = view.random_action(self.rng)
-            self.steps_left = min(int(self.rng.zipf(2.0)), self.max_hold)
-            self.holds += 1
+            hold = self.max_hold ** self.rng.random() if is_searching else self.rng.zipf(2.0)
+            self.steps_left = min(int(hold), self.max_hold)
+            self.holds += not is_searching
         self.steps_left -= 1
-        self.random_steps += 1
+        self.random_steps += not is_searching
         return self.action
 
     def random_share(self, epsilon: float) -> float:

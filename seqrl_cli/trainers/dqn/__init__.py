@@ -16,6 +16,7 @@ PLUGIN = Plugin(
         "train.surprises": 0,
         "train.loss": "huber",
         "train.clip": 10.0,
+        "train.buffer": 100_000,
     },
     migrate=f"{__name__}.migration:from_format_1",
 )

@@ -15,17 +15,23 @@ VECTOR = {
     "train.update_every": 1,
     "train.target_every": 200,
     "train.lr": 2e-3,
+    "train.buffer": 50_000,
+    "train.n_step": 5,
 }
-TABLE = VECTOR | {"model.hidden": [], "model.dueling": False, "train.lr": 5e-3}
+TABLE = VECTOR | {"model.hidden": [], "model.dueling": False, "train.lr": 5e-3, "train.buffer": 100_000}
 BOARD = VECTOR | {
     "model.hidden": [128],
     "train.batch_size": 32,
     "train.update_every": 4,
     "train.target_every": 1000,
     "train.lr": 1e-3,
+    "train.buffer": 100_000,
+    "train.n_step": 3,
 }
 SCREEN = BOARD | {"model.hidden": [512], "train.target_every": 4000, "train.lr": 2e-4}
 PRESETS: dict[Sight, dict[str, Any]] = {"table": TABLE, "vector": VECTOR, "board": BOARD, "screen": SCREEN}
+# A generous budget with a stopping rule must not mean a long time of random play.
+LONGEST_DECLINE = {"table": 100_000, "vector": 20_000, "board": 100_000, "screen": 1_000_000}
 
 
 def resolve(settings: DqnSettings, env: Env) -> DqnSettings:
@@ -36,15 +42,14 @@ def resolve(settings: DqnSettings, env: Env) -> DqnSettings:
         )
     space, steps = env.observation_space, settings.train.steps
     sight = sight_of(space, settings.model)
-    has_few_states = columns_of(space).categories.all()
     own = {
         "train.loss": "squared",
-        "train.surprises": 5,
+        "train.surprises": 10,
         "train.standardise_values": True,
-        # Among few states, values spread fast, and longer returns only add exploration's bias.
-        "train.n_step": 1 if has_few_states else 3,
         "train.lr_steps": steps,
-        "train.epsilon_steps": max(1, steps // 5),
+        "train.epsilon_steps": max(1, min(steps // 5, LONGEST_DECLINE[sight])),
     }
+    if columns_of(space).categories.all():
+        own["train.n_step"] = 1  # Among few states, longer returns only add exploration's bias.
     shared = automatic_for(sight, space, time_limit(settings.env, env))
     return settings.fill(automatic_limit(settings.env, env) | shared | PRESETS[sight] | own)

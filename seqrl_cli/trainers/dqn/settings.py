@@ -29,17 +29,20 @@ class DqnTraining(GradientSettings):
     surprises: Auto[CountOrZero] = setting(
         None,
         "Random play goes on, for up to half of `lr_steps`, until this many rewards have differed "
-        "from the rest. Default: 5.",
+        "from the rest. Default: 10.",
     )
     update_every: Auto[Count] = setting(
         None, "Environment steps between rounds of updates. Default: 1; 4 for images."
     )
     updates: Annotated[int, Field(ge=1, le=100_000)] = setting(1, "Gradient steps in a round.")
     batch_size: Auto[Count] = setting(None, "Transitions in each update. Default: 64; 32 for images.")
-    buffer: Count = setting(100_000, "Transitions kept for replay; the oldest go first.")
+    buffer: Auto[Count] = setting(
+        None, "Transitions kept for replay; the oldest go first. Default: 100,000; half that for vectors."
+    )
     gamma: Fraction = setting(0.99, "The discount.")
     n_step: Auto[Annotated[int, Field(ge=1, le=10_000)]] = setting(
-        None, "Real rewards in a target, before it bootstraps. Default: 3; 1 for discrete states."
+        None,
+        "Real rewards in a target, before it bootstraps. Default: 5; 3 for images, 1 for discrete states.",
     )
     cut_at_random: bool = setting(True, "End an n-step return before a random action.")
     target: Literal["q-learning", "expected-sarsa"] = setting(
@@ -72,7 +75,9 @@ class DqnTraining(GradientSettings):
     clip: Positive | None = setting(None, "The longest gradient norm allowed. null: no clipping.")
     epsilon_start: Fraction = setting(1.0, "The chance of a random action, at first.")
     epsilon_end: Fraction = setting(0.02, "That chance after `epsilon_steps`.")
-    epsilon_steps: Auto[Count] = setting(None, "The length of that decline. Default: a fifth of the budget.")
+    epsilon_steps: Auto[Count] = setting(
+        None, "The length of that decline. Default: a fifth of the budget; for vectors, at most 20,000."
+    )
     max_hold: Count = setting(
         100, "The most steps for which a random action is repeated. 1 is plain ε-greedy."
     )

@@ -91,7 +91,8 @@ class DqnTrainer:
         episode = self.episode
         observation, barred = episode.observation, episode.barred
         self.online.encoder.observe(observation)
-        action = self.explorer.random_action(episode, self._epsilon())
+        is_searching = self.waited > 0 and not self.optimiser.updates
+        action = self.explorer.random_action(episode, self._epsilon(), is_searching)
         explored = action is not None and self.train.cut_at_random
         if action is None:
             action = self.online.greedy(episode)
@@ -130,7 +131,7 @@ class DqnTrainer:
 
         # The step: down the gradient of that loss.
         gradient = online.network.backward(inputs, online.head_gradient(self.q_gradient))
-        lr = schedules.geometric(self.step, train.lr, train.lr_decay, train.lr_steps)
+        lr = schedules.geometric(self.step - self.waited, train.lr, train.lr_decay, train.lr_steps)
         self.optimiser.step(gradient, lr)
 
         self.averages.add("train/loss", loss * online.scale.unit**2)
