@@ -18,7 +18,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(function: F) -> F:
     """Sums may be reordered to use vector instructions. Unlike with fastmath=True, NaN stays NaN."""
     flags = {"reassoc", "contract", "arcp", "nsz"}
-    return _compiled(function, fastmath=flags)
+    # A callee is optimised alone, and again within its caller, and the two may order a sum differently.
+    # Unless it is inlined, a first run would call the one, and a run from the cache the other.
+    return _compiled(function, fastmath=flags, forceinline=True)
 
 
 def exact_kernel(function: F) -> F:

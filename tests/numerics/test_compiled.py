@@ -1,5 +1,7 @@
 import errno
 import runpy
+import subprocess
+import sys
 
 import numba
 import pytest
@@ -51,3 +53,19 @@ def test_a_failed_write_does_not_bring_old_code_back(load, monkeypatch):
     monkeypatch.setattr(caching.IndexDataCacheFile, "_save_data", full_disk)
     assert load(30)(1) == 30
     assert load()(1) == 30
+
+
+NESTED_SUMS = """
+import numpy as np
+from seqrl_cli.networks.dense import Dense, initial_weights
+rng, sizes = np.random.default_rng(0), [4, 64, 64, 1]
+network = Dense(sizes, "relu", initial_weights(sizes, 8, rng), layer_norm=True)
+x = rng.standard_normal((8, 4), np.float32)
+print(network.input_gradient(x, network(x).copy()).tobytes())
+"""
+
+
+def test_a_first_run_rounds_as_one_from_the_cache_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    first, second = (subprocess.check_output([sys.executable, "-c", NESTED_SUMS]) for _ in range(2))
+    assert first == second
