@@ -27,6 +27,8 @@ class Episode(View):
     def __init__(self, env: Env, frames: int = 1, dtype: str = "float32") -> None:
         super().__init__(Task(env.observation_space, env.action_space, frames, dtype))
         self.env = env
+        self.reports_success = False
+        """Some environments give `is_success` only when it is true."""
         self._is_costly_to_seed = hasattr(env.unwrapped, "ale")  # Atari loads its ROM again.
 
     def begin(self, seed: int) -> None:
@@ -61,8 +63,9 @@ class Episode(View):
     def summary(self) -> Metrics:
         """What is logged of an episode that is over."""
         summary = {"return_mean": self.total_reward, "length_mean": float(self.steps)}
-        if "is_success" in self.info:
-            summary["success_rate"] = float(np.all(self.info["is_success"]))
+        self.reports_success |= "is_success" in self.info
+        if self.reports_success:
+            summary["success_rate"] = float(np.all(self.info.get("is_success", False)))
         return summary
 
     def state(self) -> State:
@@ -72,10 +75,12 @@ class Episode(View):
             "actions": np.array(self.actions, np.int64 if self.choices else self.task.action_space.dtype),
             "observation": self.observation,
             "total_reward": self.total_reward,
+            "reports_success": self.reports_success,
         }
 
     def restore(self, state: State) -> bool:
         """Replay the saved episode, and return whether it came out as it did before."""
+        self.reports_success = state["reports_success"]
         self.begin(state["seed"])
         for action in state["actions"].tolist() if self.choices else state["actions"]:
             if self.barred is not None and self.barred[action]:

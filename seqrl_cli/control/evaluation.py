@@ -23,6 +23,7 @@ class Trajectory:
 
 
 def play(episode: Episode, policy: Policy, first_seed: int, count: int) -> Iterator[Trajectory]:
+    episode.reports_success = False  # What was played before must not matter.
     for seed in range(first_seed, first_seed + count):
         episode.begin(seed)
         observations, rewards = [], []
@@ -40,15 +41,20 @@ def discounted_returns(rewards: list[float], gamma: float, final_value: float = 
     return returns[:0:-1]
 
 
+def mean_summary(summaries: list[Metrics]) -> Metrics:
+    """An episode that does not report a success counts as a failure."""
+    names = dict.fromkeys(name for summary in summaries for name in summary)
+    return {name: float(np.mean([summary.get(name, 0.0) for summary in summaries])) for name in names}
+
+
 def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, list[int]]:
     """The scores, and the lengths of the episodes that were truncated."""
-    returns, successes, truncated = [], [], []
+    summaries, truncated = [], []
     for trajectory in play(episode, policy, test.seed, test.episodes):
-        returns.append(trajectory.summary["return_mean"])
-        successes.append(trajectory.summary.get("success_rate"))
+        summaries.append(trajectory.summary)
         if not trajectory.terminated:
             truncated.append(len(trajectory.rewards))
-    scores = {"return_mean": float(np.mean(returns)), "return_std": float(np.std(returns))}
-    if any(success is not None for success in successes):  # Some report it only when they succeed.
-        scores["success_rate"] = sum(filter(None, successes)) / len(successes)
-    return scores, truncated
+    returns = [summary["return_mean"] for summary in summaries]
+    means = mean_summary(summaries)
+    del means["length_mean"]
+    return {"return_mean": means["return_mean"], "return_std": float(np.std(returns))} | means, truncated

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
@@ -104,8 +105,14 @@ def value_and_policy(plane: Plane, values: Array, actions: Array, choices: list[
     """`actions` are places in `choices`; or with none, the values of a continuous action."""
     figure, grid = panels(2)
     style: dict[str, Any] = {"cmap": "cividis"}
-    if choices and len(choices) <= len(COLOURS):
-        style = {"cmap": ListedColormap(COLOURS[: len(choices)]), "vmin": -0.5, "vmax": len(choices) - 0.5}
+    if choices and len(choices) <= MOST_NAMED_ACTIONS:
+        count = len(choices)
+        colours = (
+            ListedColormap(COLOURS[:count])
+            if count <= len(COLOURS)
+            else colormaps["cividis"].resampled(count)
+        )
+        style = {"cmap": colours, "vmin": -0.5, "vmax": count - 0.5}
     for axes, cells, title, own in zip(
         grid, (values, actions), ("value", "greedy action"), ({}, style), strict=True
     ):

@@ -103,7 +103,10 @@ def allowed_by(mask: Any, space: spaces.Space[Any], count: int) -> Mask:
         parts = [np.array([bit != 1, bit != 0]) for bit in np.ravel(mask)]  # 2 leaves a bit free.
     else:
         parts = _arrays_in(mask)
-    if isinstance(space, spaces.MultiDiscrete) and len(parts) == 1 and parts[0].size != count:
+    is_flat = len(parts) == 1 and parts[0].ndim == 1
+    if isinstance(space, spaces.MultiDiscrete) and is_flat and parts[0].size == space.nvec.sum():
+        if parts[0].size == count and space.nvec.size > 1:
+            raise ValueError("its flat action_mask can be read in two ways; give a tuple of arrays")
         parts = np.split(parts[0], np.cumsum(space.nvec)[:-1])  # The dimensions' masks, end to end.
     allowed = reduce(np.logical_and.outer, parts)
     if allowed.size != count:
@@ -121,4 +124,5 @@ def _arrays_in(mask: Any) -> list[Mask]:
 def action_columns(actions: Array) -> dict[str, Array]:
     if actions.ndim == 1:
         return {"action": actions}
-    return {f"action_{i}": column for i, column in enumerate(actions.reshape(len(actions), -1).T)}
+    columns = actions.reshape(len(actions), math.prod(actions.shape[1:])).T
+    return {f"action_{i}": column for i, column in enumerate(columns)}

@@ -32,4 +32,8 @@ def allowed_actions(table: Table, actions: int) -> Mask:
     names = [f"mask_{action}" for action in range(actions)]
     if names[0] not in table.frame:
         return np.ones((1, actions), bool)
+    if names[-1] not in table.frame:
+        raise InputError(
+            f"{table.name}: give mask_0 to {names[-1]}, a column for each action or combination of actions"
+        )
     return read_table(table.frame, names).matrix(names) != 0

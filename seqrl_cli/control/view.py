@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ class View:
         self.frame_size = len(task.columns)
         self.barred: Mask | None = None
         """The actions that the environment's `action_mask` rules out now, if it has one."""
+        self.allows_nothing = False
+        """Then nothing counts as barred. It is usual in a final state."""
         self.steps = -1
         """How many actions this episode has had. It is -1 until the first observation."""
         self._flatten = flattener(task.observation_space, task.dtype)
@@ -34,6 +37,7 @@ class View:
             raise ValueError(f"the observation {observation!r:.200} is not in {self.task.observation_space}")
         if not _all_finite(frame):
             raise ValueError("the observation has a NaN or infinite value")
+        self.allows_nothing = False
         self.barred = self._barred_by(info["action_mask"]) if "action_mask" in info else None
         self.steps += 1
         if self.frames == 1:
@@ -50,9 +54,14 @@ class View:
         if self.choices:
             return int(rng.random() * len(self.choices))
         space: Any = self.task.action_space
-        if space.is_bounded():
+        if self._is_bounded:
             return self.allowed(rng.uniform(space.low, space.high))
         return self.allowed(rng.standard_normal(space.shape))
+
+    @cached_property
+    def _is_bounded(self) -> bool:
+        space: Any = self.task.action_space
+        return space.is_bounded()
 
     def allowed(self, action: Array) -> Array:
         """A continuous action, in the shape, type and bounds of its space."""
@@ -78,7 +87,8 @@ class View:
         if not self.choices or mask is None:
             return None
         allowed = allowed_by(mask, self.task.action_space, len(self.choices))
-        return ~allowed if allowed.any() else None  # A final state often allows nothing.
+        self.allows_nothing = not allowed.any()
+        return None if self.allows_nothing else ~allowed
 
 
 Policy = Callable[[View], Any]

@@ -21,6 +21,10 @@ class Agent:
             view.see(observation, info or {})
         except (ValueError, TypeError, LookupError) as error:
             raise InputError(f"act takes one observation of {view.task.observation_space}: {error}") from None
+        if view.allows_nothing:
+            raise InputError(
+                "act: the action_mask allows no action; reset the environment if its episode is over"
+            )
         return view.for_env(self._policy(view))
 
     def reset(self) -> None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from seqrl_cli.numerics.arrays import Array
 
 SMALLEST_UNIT = 1e-5  # Beside the mean reward. Anything less is float32's rounding.
+SETTLING_SURPRISES = 20
 LONGEST_HORIZON = 1000  # With γ = 1 and no end, a value has no size of its own.
 
 
@@ -55,13 +56,17 @@ class RewardStatistics:
         if reward != self.first or (terminated and reward != 0):
             self.surprises += 1
 
+    def is_unsettled(self) -> bool:
+        """Whether the next reward could still change the scale by powers of ten."""
+        return self.surprises <= SETTLING_SURPRISES
+
     def scale(self, gamma: float) -> Scale:
         mean, end_rate = self.total / self.steps, self.endings / self.steps
         # The constant V for which δ = r + γ V (1 - terminated) - V is 0 on average.
         centre = mean / max(1 - gamma * (1 - end_rate), 1 / LONGEST_HORIZON)
-        # Apart from a constant, δ is the reward less this loss on termination.
-        loss = gamma * centre
+        # Apart from a constant, δ is the reward less this value, which termination forgoes.
+        forgone = gamma * centre
         reward_variance = self.squares / self.steps - mean * mean
         covariance = self.total_at_endings / self.steps - mean * end_rate
-        variance = reward_variance - 2 * loss * covariance + loss * loss * end_rate * (1 - end_rate)
+        variance = reward_variance - 2 * forgone * covariance + forgone**2 * end_rate * (1 - end_rate)
         return Scale(centre, max(math.sqrt(max(variance, 0)), SMALLEST_UNIT * abs(mean)))

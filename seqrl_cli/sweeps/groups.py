@@ -36,7 +36,9 @@ class Group:
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in self.settings.items()
         )
-        return " ".join(shown) or str(self.first.settings.get("name") or self.first.trainer)
+        settings = self.first.settings
+        place = f" on {settings['env.id']}" if settings.get("env.id") else ""
+        return " ".join(shown) or str(settings.get("name") or self.first.trainer + place)
 
     @property
     def finished(self) -> list[Record]:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 import seqrl_cli
 from seqrl_cli.control.environments import make_env
 from seqrl_cli.control.episodes import Episode
-from seqrl_cli.control.evaluation import Trajectory
+from seqrl_cli.control.evaluation import Trajectory, mean_summary
 from seqrl_cli.control.settings import EnvSettings
 from seqrl_cli.control.spaces import allowed_by, discrete_actions, has_channels_first, is_image
 from seqrl_cli.control.task import Task
@@ -146,6 +146,11 @@ def test_spaces_survive_a_checkpoint(space):
 def test_one_dimension_gets_a_policy_figure_that_names_the_environment(tmp_path):
     figure = train(tmp_path, env__kwargs={"sees": "line"}).figures()["value-and-policy"]
     assert figure.get_suptitle() == "Odd-v0"
+
+
+def test_an_unreported_success_is_a_failure():
+    summaries = [{"return_mean": 0.0}] * 3 + [{"return_mean": 4.0, "success_rate": 1.0}]
+    assert mean_summary(summaries) == {"return_mean": 1, "success_rate": 0.25}
 
 
 def test_a_time_limit_is_not_shown_as_overestimation():

@@ -38,7 +38,7 @@ def resolve(settings: DqnSettings, env: Env) -> DqnSettings:
     if discrete_actions(env.action_space) is None:
         raise InputError(
             f"env.id: DQN needs discrete actions, and {settings.env.id} has {env.action_space}; "
-            "`trainer: fitted-q` takes continuous ones"
+            "`trainer: sac` takes continuous ones"
         )
     space, steps = env.observation_space, settings.train.steps
     sight = sight_of(space, settings.model)

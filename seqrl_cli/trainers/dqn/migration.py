@@ -25,6 +25,7 @@ def from_format_1(settings: DqnSettings, state: State) -> State:
         "target": network["target"],
         "optimiser": network.get("optimiser") or network["learner"],
         "explorer": state["explorer"] | {"counts": [0, 0]},
+        "episode": state["episode"] | {"reports_success": False},
         "rewards": vars(RewardStatistics()),
         "waited": 0,
     }

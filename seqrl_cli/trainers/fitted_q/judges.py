@@ -4,9 +4,9 @@ import numpy as np
 
 from seqrl_cli.contract import Metrics
 from seqrl_cli.control.episodes import Episode, first_seed
-from seqrl_cli.control.evaluation import discounted_returns, play
+from seqrl_cli.control.evaluation import mean_summary, play
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.numerics.averages import Averages
+from seqrl_cli.rl.validation import obtained_returns
 from seqrl_cli.trainers.fitted_q.estimates import HeldOut
 from seqrl_cli.trainers.fitted_q.q_function import QFunction
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
@@ -20,19 +20,17 @@ class ByPlay:
         self.seed = first_seed(settings.seed, "validation")
 
     def scores(self, q: QFunction) -> Metrics:
-        averages = Averages()
+        summaries = []
         for played in play(self.episode, q.greedy, self.seed, self.settings.validation.episodes):
-            averages.add_all(played.summary)
-        means = averages.pop()
-        return {"return_mean": means["return_mean"]} | means
+            summaries.append(played.summary)
+        return mean_summary(summaries)
 
     def predicted_and_obtained(self, q: QFunction) -> tuple[Array, Array]:
         """Discounted returns, from the first state of each of some episodes."""
         starts, obtained = [], []
         for played in play(self.episode, q.greedy, self.seed, CHECKED_EPISODES):
-            beyond_limit = 0.0 if played.terminated else q.values(played.final_observation[None])[0]
             starts.append(played.observations[0])
-            obtained.append(discounted_returns(played.rewards, self.settings.train.gamma, beyond_limit)[0])
+            obtained.append(obtained_returns(played, q.values, self.settings.train.gamma)[0])
         return q.values(np.array(starts)), np.array(obtained)
 
 

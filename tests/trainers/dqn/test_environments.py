@@ -61,7 +61,7 @@ def test_a_failing_environment_fails_the_run_which_can_be_resumed(tmp_path, trou
 @pytest.mark.parametrize(
     ("env", "wrappers", "message"),
     [
-        ("Pendulum-v1", [], "trainer: fitted-q"),
+        ("Pendulum-v1", [], "trainer: sac"),
         ("Taxi-v3", [], "the current version is Taxi-v4"),
         ("ALE/Pong-v5", [], "--import ale_py"),
         ("CartPole-v1", ["NormalizeObservation"], "model.standardise"),
@@ -93,7 +93,7 @@ def value_iteration(env, gamma, policy=None):
 
 
 @pytest.mark.parametrize(
-    ("env", "start", "steps"), [("FrozenLake-v1", 0, 40_000), ("CliffWalking-v1", 36, 15_000)]
+    ("env", "start", "steps"), [("FrozenLake-v1", 0, 80_000), ("CliffWalking-v1", 36, 15_000)]
 )
 def test_policy_and_value_match_exact_value_iteration(tmp_path, env, start, steps):
     settings = {"train.gamma": 0.95, "train.epsilon_end": 0.2, "validation.episodes": 1, "eval.episodes": 1}

@@ -94,3 +94,25 @@ def test_random_play_goes_on_until_a_reward_is_found():
         trainer.advance(trainer.step + 1)
     assert trainer.step > trainer.train.warmup
     assert trainer.rewards.endings == 1
+
+
+@pytest.mark.parametrize("warmup", [0, 50])
+def test_a_first_reward_that_comes_late_has_no_units_either(warmup):
+    actions = []
+    for unit in 1.0, 1024.0:
+        overrides = {"env.id": "Lottery-v0", "env.kwargs.unit": unit, "train.warmup": warmup}
+        trainer, _ = build_trainer(load_settings(CONFIG, overrides | {"train.steps": 400}))
+        trainer.advance(1500)
+        actions.append(trainer.replay.actions.tolist())
+    assert actions[0] == actions[1]
+
+
+class Lottery(Insurance):
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return self.look(), self.unit * action * (self.steps > 310), False, False, {}
+
+
+gymnasium.register("Lottery-v0", Lottery, max_episode_steps=50)
