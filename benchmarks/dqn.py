@@ -36,7 +36,8 @@ PEERS = (
     TORCH,
     "stable-baselines3==2.9.2",
     "sbx-rl==0.28.0",
-    "gymnasium[box2d,atari]",
+    "sb3-contrib",
+    "gymnasium[box2d,atari,mujoco]",
     "opencv-python-headless",
 )
 

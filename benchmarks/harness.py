@@ -3,10 +3,12 @@
 import compileall
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import venv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,6 +68,22 @@ def seqrl(*words: object, **environment: str) -> Timing:
 def train(config: Path, *overrides: str, **environment: str) -> Timing:
     with tempfile.TemporaryDirectory() as out:
         return seqrl("train", config, *overrides, "--out", out, "--json", "--quiet", **environment)
+
+
+def by_seed(config: dict[str, Any], seeds: int, *overrides: str, imports: Sequence[str] = ()) -> list[Any]:
+    """The records of runs with seeds from 0, trained in this process."""
+    import seqrl_cli
+
+    records = []
+    for seed in range(seeds):
+        with tempfile.TemporaryDirectory() as out:
+            records.append(seqrl_cli.train(config, out, [f"seed={seed}", *overrides], imports=imports).record)
+    return records
+
+
+def show(name: str, scores: Sequence[float]) -> None:
+    each = " ".join(f"{score:.5g}" for score in scores)
+    print(f"{name}: median {statistics.median(scores):.5g}; by seed {each}", flush=True)
 
 
 def peer_python(name: str, *requirements: str) -> Path:

@@ -28,6 +28,12 @@ CONFIGS: dict[str, dict[str, Any]] = {
         "train": {"steps": 1500, "warmup": 100, "buffer": 400, "batch_size": 8},
         **EPISODES,
     },
+    "sac": {
+        "env": {"id": "Pendulum-v1", "max_steps": 30},
+        "train": {"steps": 600, "buffer": 200, "batch_size": 8},
+        **EPISODES,
+    },
+    "ppo": {"env.id": "CartPole-v1", "train.steps": 3000, **EPISODES},
     "fitted-q": {
         "env": {"id": "Pendulum-v1", "max_steps": 10},
         "model": {"kind": "spline", "degree": 1, "size": 3},

@@ -58,7 +58,7 @@ def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
     assert seqrl_cli.load("run").record.step == 1500
 
 
-@pytest.mark.parametrize("page", ["tutorial", "fit", "forecast", "seq2seq", "fitted-q", "dqn"])
+@pytest.mark.parametrize("page", ["tutorial", "fit", "forecast", "seq2seq", "fitted-q", "dqn", "sac", "ppo"])
 def test_a_pages_commands_work(here, page):
     shell("".join(blocks(f"docs/{page}.md", "sh")))
     assert {run.split()[2] for run in shell("seqrl ls").splitlines()[1:]} == {"finished"}

@@ -17,38 +17,51 @@ from seqrl_cli.numerics.machine import require_memory
 ACTIVATIONS = ("relu", "tanh", "logistic")
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+NORM_FLOOR = np.float32(1e-6)
+
+# What a pass keeps, as the rows of one array. Each row holds all the layers, end to end.
+UNITS, ERRORS, NORMALISED, NORM_FACTORS = range(4)
+Buffers = tuple[Floats, Floats]
+"""What a pass keeps, and the view of it that holds the outputs."""
 
 
 class Dense:
-    """`weights` holds each layer's matrix (inputs × outputs) and then its bias, layer by layer."""
+    """`weights` holds each layer's matrix (inputs × outputs) and then its bias, layer by layer.
 
-    def __init__(self, sizes: Sequence[int], activation: str, weights: Floats) -> None:
+    With `layer_norm`, each hidden layer's x W + b is scaled to a root mean square of 1
+    (Zhang and Sennrich 2019), which keeps the outputs bounded far from the data.
+    """
+
+    def __init__(
+        self, sizes: Sequence[int], activation: str, weights: Floats, layer_norm: bool = False
+    ) -> None:
         if weights.shape != (weight_count(sizes),) or weights.dtype != np.float32:
             raise ValueError(f"these are not the weights of a network with layers {list(sizes)}")
         self.sizes = np.array(sizes, np.int64)
         self.activation = ACTIVATIONS.index(activation)
         self.weights = weights
+        self.layer_norm = layer_norm
         self.gradient = np.zeros_like(weights)
-        self._buffers: dict[int, tuple[Floats, Floats, Floats]] = {}
+        self._buffers: dict[int, Buffers] = {}
 
     def forward(self, x: Floats) -> Floats:
         """The outputs for a batch. The next call with as many rows overwrites them."""
-        units, _, outputs = self._buffers.get(len(x)) or self._allocate(len(x))
-        _forward(self.weights, self.sizes, self.activation, x, units)
+        kept, outputs = self._buffers.get(len(x)) or self._allocate(len(x))
+        _forward(self.weights, self.sizes, self.activation, x, kept)
         return outputs
 
     __call__ = forward
 
     def backward(self, x: Floats, output_gradient: Floats) -> Floats:
         """The gradient of the weights, given that of the outputs of the latest `forward(x)`."""
-        units, errors, _ = self._buffers[len(x)]
-        _backward(self.weights, self.sizes, self.activation, x, units, output_gradient, errors, self.gradient)
+        kept, _ = self._buffers[len(x)]
+        _backward(self.weights, self.sizes, self.activation, x, kept, output_gradient, self.gradient)
         return self.gradient
 
     def input_gradient(self, x: Floats, output_gradient: Floats) -> Floats:
         """Likewise, the gradient of x. It leaves out the weights' gradient, which is half the work."""
-        units, errors, _ = self._buffers[len(x)]
-        return _input_gradient(self.weights, self.sizes, self.activation, units, output_gradient, errors)
+        kept, _ = self._buffers[len(x)]
+        return _input_gradient(self.weights, self.sizes, self.activation, kept, output_gradient)
 
     def optimiser(self, kind: str, clip: float | None) -> Optimiser:
         return Optimiser(kind, self.weights, clip)
@@ -56,7 +69,7 @@ class Dense:
     def copy(self) -> Self:
         weights = aligned_zeros(len(self.weights))
         weights[:] = self.weights
-        return type(self)(self.sizes.tolist(), ACTIVATIONS[self.activation], weights)
+        return type(self)(self.sizes.tolist(), ACTIVATIONS[self.activation], weights, self.layer_norm)
 
     def move_towards(self, other: Self, share: float) -> None:
         _blend(self.weights, other.weights, np.float32(share))
@@ -75,13 +88,15 @@ class Dense:
     def restore(self, weights: Floats) -> None:
         self.weights[:] = weights
 
-    def _allocate(self, rows: int) -> tuple[Floats, Floats, Floats]:
+    def _allocate(self, rows: int) -> Buffers:
         if len(self._buffers) > 8:
             self._buffers.clear()
-        units, errors = (aligned_zeros(rows * int(self.sizes[1:].sum())) for _ in range(2))
-        outputs = units[len(units) - rows * self.sizes[-1] :].reshape(rows, self.sizes[-1])
-        self._buffers[rows] = units, errors, outputs
-        return self._buffers[rows]
+        count, output_count = rows * int(self.sizes[1:].sum()), rows * int(self.sizes[-1])
+        parts, padded = 4 if self.layer_norm else 2, -(-count // 16) * 16  # Each starts on a cache line.
+        kept = aligned_zeros(parts * padded).reshape(parts, padded)
+        outputs = kept[UNITS, count - output_count : count].reshape(rows, self.sizes[-1])
+        self._buffers[rows] = kept, outputs
+        return kept, outputs
 
 
 def weight_count(sizes: Sequence[int]) -> int:
@@ -119,58 +134,85 @@ def _outputs_of(units: Floats, sizes: Indices, layer: int, rows: int) -> Floats:
 
 
 @kernel
-def _forward(weights: Floats, sizes: Indices, activation: int, x: Floats, units: Floats) -> None:
+def _forward(weights: Floats, sizes: Indices, activation: int, x: Floats, kept: Floats) -> None:
     """y = f(x W + b), layer by layer. The last layer has no f."""
     last = len(sizes) - 2
     for layer in range(last + 1):
         matrix, bias = _layer(weights, sizes, layer)
-        y = _outputs_of(units, sizes, layer, len(x))
+        y = _outputs_of(kept[UNITS], sizes, layer, len(x))
         _multiply(x, matrix, y)
+        if layer < last and len(kept) > NORMALISED:
+            _activate(y, bias, IDENTITY)
+            _normalise(y, kept, sizes, layer)
+            bias = np.zeros_like(bias)  # It has been added.
         _activate(y, bias, activation if layer < last else IDENTITY)
         x = y
 
 
 @kernel
 def _backward(
-    weights: Floats,
-    sizes: Indices,
-    activation: int,
-    x: Floats,
-    units: Floats,
-    error: Floats,
-    errors: Floats,
-    gradient: Floats,
+    weights: Floats, sizes: Indices, activation: int, x: Floats, kept: Floats, error: Floats, gradient: Floats
 ) -> None:
     """`error` is δ, the gradient of a layer's x W + b. It is passed down from the last layer."""
     for layer in range(len(sizes) - 2, -1, -1):
-        below = _outputs_of(units, sizes, layer - 1, len(x)) if layer else x  # (rows, inputs)
+        below = _outputs_of(kept[UNITS], sizes, layer - 1, len(x)) if layer else x  # (rows, inputs)
         matrix_gradient, bias_gradient = _layer(gradient, sizes, layer)
-        np.dot(below.T, error, matrix_gradient)  # ∂W = xᵀ δ
         _sum_rows(error, bias_gradient)  # ∂b = Σ δ
+        np.dot(below.T, error, matrix_gradient)  # ∂W = xᵀ δ
         if layer:
-            error = _error_below(weights, sizes, activation, units, error, errors, layer)
+            error = _error_below(weights, sizes, activation, kept, error, layer)
 
 
 @kernel
-def _input_gradient(
-    weights: Floats, sizes: Indices, activation: int, units: Floats, error: Floats, errors: Floats
-) -> Floats:
+def _input_gradient(weights: Floats, sizes: Indices, activation: int, kept: Floats, error: Floats) -> Floats:
     for layer in range(len(sizes) - 2, 0, -1):
-        error = _error_below(weights, sizes, activation, units, error, errors, layer)
+        error = _error_below(weights, sizes, activation, kept, error, layer)
     matrix, _ = _layer(weights, sizes, 0)
     return np.dot(error, matrix.T)  # ∂x = δ Wᵀ
 
 
 @kernel
 def _error_below(
-    weights: Floats, sizes: Indices, activation: int, units: Floats, error: Floats, errors: Floats, layer: int
+    weights: Floats, sizes: Indices, activation: int, kept: Floats, error: Floats, layer: int
 ) -> Floats:
     """The chain rule through one layer: δ ← δ Wᵀ ⊙ f'."""
     matrix, _ = _layer(weights, sizes, layer)
-    below = _outputs_of(errors, sizes, layer - 1, len(error))
+    below = _outputs_of(kept[ERRORS], sizes, layer - 1, len(error))
     np.dot(error, matrix.T, below)
-    _times_slope(below, _outputs_of(units, sizes, layer - 1, len(error)), activation)
+    _times_slope(below, _outputs_of(kept[UNITS], sizes, layer - 1, len(error)), activation)
+    if len(kept) > NORMALISED:
+        _through_norm(below, kept, sizes, layer - 1)
     return below
+
+
+@kernel
+def _normalise(z: Floats, kept: Floats, sizes: Indices, layer: int) -> None:
+    """z ← z / √mean(z²), row by row."""
+    rows, width = z.shape
+    normalised = _outputs_of(kept[NORMALISED], sizes, layer, rows)
+    for i in range(rows):
+        squares = ZERO
+        for j in range(width):
+            squares += z[i, j] * z[i, j]
+        factor = ONE / np.sqrt(squares / np.float32(width) + NORM_FLOOR)
+        kept[NORM_FACTORS, layer * rows + i] = factor
+        for j in range(width):
+            normalised[i, j] = z[i, j] = z[i, j] * factor
+
+
+@kernel
+def _through_norm(error: Floats, kept: Floats, sizes: Indices, layer: int) -> None:
+    """δ ← (δ - z mean(δ z)) × factor, since a change along z has no effect."""
+    rows, width = error.shape
+    normalised = _outputs_of(kept[NORMALISED], sizes, layer, rows)
+    for i in range(rows):
+        along = ZERO
+        for j in range(width):
+            along += error[i, j] * normalised[i, j]
+        along /= np.float32(width)
+        factor = kept[NORM_FACTORS, layer * rows + i]
+        for j in range(width):
+            error[i, j] = (error[i, j] - along * normalised[i, j]) * factor
 
 
 @kernel

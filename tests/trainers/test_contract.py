@@ -33,6 +33,19 @@ class TestDqnOnImages(TrainerContract):
     sample_input = [[0] * 128]
 
 
+class TestSac(TrainerContract):
+    config = {
+        "trainer": "sac",
+        "env": {"id": "Pendulum-v1", "max_steps": 30},
+        "model": {"hidden": [16, 16]},
+        "train": {"steps": 600, "buffer": 200, "batch_size": 8},
+        "validation": {"episodes": 1},
+        "eval": {"episodes": 2},
+    }
+    diverging = {"train.lr": 1e30, "train.optimizer": "sgd"}
+    sample_input = [[1.0, 0.0, 0.5]]
+
+
 class TestFittedQ(TrainerContract):
     config = {
         "trainer": "fitted-q",

@@ -12,6 +12,7 @@ from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.rl.architecture import make_encoder, stored_type
+from seqrl_cli.rl.averaging import UPKEEP_EVERY, move_mean, share_of_newest
 from seqrl_cli.rl.exploration import Explorer
 from seqrl_cli.rl.frames import FrameReplay
 from seqrl_cli.rl.priorities import Priorities, importance_weights
@@ -22,8 +23,6 @@ from seqrl_cli.trainers.dqn import bellman
 from seqrl_cli.trainers.dqn.automatic import resolve
 from seqrl_cli.trainers.dqn.q_function import QFunction
 from seqrl_cli.trainers.dqn.settings import DqnSettings
-
-UPKEEP_EVERY = 100  # Steps between rescaling and averaging, which change too slowly to need more.
 
 
 class DqnTrainer:
@@ -69,10 +68,11 @@ class DqnTrainer:
         while self.step < until:
             self._act()
             self.step += 1
-            if self.step == train.warmup + self.waited and self._has_nothing_to_learn_from():
+            if self.step == self._first_learning_step() and self._has_nothing_to_learn_from():
                 self.waited += 1
-            is_learning = self.step >= train.warmup + self.waited
-            if self.step % UPKEEP_EVERY == 0 or (is_learning and not self.optimiser.updates):
+            is_learning = self.step >= self._first_learning_step()
+            scale_may_be_off = self.rewards.is_unsettled() or not self._has_learnt()
+            if self.step % UPKEEP_EVERY == 0 or (is_learning and scale_may_be_off):
                 self._rescale()
             if is_learning and self.step % train.update_every == 0:
                 for _ in range(train.updates):
@@ -91,7 +91,7 @@ class DqnTrainer:
         episode = self.episode
         observation, barred = episode.observation, episode.barred
         self.online.encoder.observe(observation)
-        is_searching = self.waited > 0 and not self.optimiser.updates
+        is_searching = self.waited > 0 and not self._has_learnt()
         action = self.explorer.random_action(episode, self._epsilon(), is_searching)
         explored = action is not None and self.train.cut_at_random
         if action is None:
@@ -112,7 +112,8 @@ class DqnTrainer:
         """Move Q(s, a) towards its Bellman target, on one batch of remembered transitions."""
         train, online, batch = self.train, self.online, self._sample()
 
-        # The target: y = G + γⁿ Q̄(s', a'), where a' is the best action in s'.
+        # The target: y = G + γⁿ Q̄(s', a'), where the chooser picks a' and the valuer is Q̄.
+        # G comes from the replay buffer already on the network's scale.
         next_inputs = online.encoder(batch.next_observations)  # (batch, inputs)
         valuing = self.target if train.target_every else online
         valuer = valuing.head(valuing.network.forward(next_inputs))  # (batch, actions)
@@ -166,6 +167,12 @@ class DqnTrainer:
             return 1.0
         return schedules.linear(step, train.epsilon_start, train.epsilon_end, train.epsilon_steps)
 
+    def _first_learning_step(self) -> int:
+        return max(self.train.warmup, 1) + self.waited
+
+    def _has_learnt(self) -> bool:
+        return self.optimiser.updates > 0
+
     def _has_nothing_to_learn_from(self) -> bool:
         """Where rewards are rare, random play is the cheapest way to meet the first few."""
         return self.rewards.surprises < self.train.surprises and self.step < self.train.lr_steps // 2
@@ -175,24 +182,21 @@ class DqnTrainer:
             return
         scale = self.rewards.scale(self.train.gamma)
         for q in self.online, self.target, self.model:
-            if self.optimiser.updates:
+            if self._has_learnt():
                 q.rescale(scale)
             else:  # Untrained, it has no values to keep, and so starts from the constant guess.
                 q.scale = scale
 
     def _average(self) -> None:
-        memory = min(self.train.average, self.step / 10)  # Short at first, while the weights move fast.
-        share = min(1, UPKEEP_EVERY / memory)
-        self.model.network.move_towards(self.online.network, share)
-        moments = self.model.encoder.moments
-        moments += share * (self.online.encoder.moments - moments)
+        share = share_of_newest(UPKEEP_EVERY, self.train.average, self.step)
+        move_mean(self.model.network, self.model.encoder, self.online.network, self.online.encoder, share)
 
     def _next_episode(self) -> None:
         self.explorer.let_go()
         self.episode.begin_next()
 
     def _warn_if_nothing_was_learnt(self) -> None:
-        if not self.optimiser.updates:
+        if not self._has_learnt():
             log.warning("nothing was learnt, since the warm-up outlasted train.steps; raise that")
         elif self.train.surprises and not self.rewards.surprises:
             log.warning("every reward was the same, so there was nothing to learn; try a larger train.steps")

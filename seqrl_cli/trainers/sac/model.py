@@ -1,0 +1,28 @@
+"""A trained actor, as an agent."""
+
+import numpy as np
+
+from seqrl_cli.contract import State
+from seqrl_cli.control.view import Policy
+from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.rl.model import AgentModel
+from seqrl_cli.trainers.sac.actor_critic import ActorCritic
+from seqrl_cli.trainers.sac.settings import SacSettings
+
+
+class SacModel(AgentModel):
+    def __init__(self, settings: SacSettings, state: State) -> None:
+        super().__init__(settings, state)
+        self.networks = ActorCritic(settings, self.task)
+        self.networks.restore(state)
+
+    def policy(self) -> Policy:
+        return self.networks.greedy
+
+    def decide(self, observations: Array, allowed: Mask | None) -> tuple[Array, dict[str, Array]]:
+        networks = self.networks
+        actions = [networks.best_actions(networks.encoder(block)) for block in self.blocks(observations)]
+        return networks.range.rows(np.concatenate(actions)), {"value": self.values(observations)}
+
+    def values(self, observations: Array) -> Array:
+        return np.concatenate([self.networks.values(block) for block in self.blocks(observations)])
