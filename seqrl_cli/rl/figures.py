@@ -12,9 +12,9 @@ UNSEEN_SHARE = 0.05
 
 
 @styled
-def value_against_return(played: list[Trajectory], values: Values, gamma: float) -> Figure:
+def value_against_return(played: list[Trajectory], values: Values, gamma: float, remembers: bool) -> Figure:
     predicted = np.concatenate([values(np.stack(episode.observations)) for episode in played])
-    obtained = np.concatenate([obtained_returns(episode, values, gamma) for episode in played])
+    obtained = np.concatenate([obtained_returns(episode, values, gamma, remembers) for episode in played])
     unseen = np.concatenate([_share_beyond_the_limit(episode, gamma) for episode in played])
     figure, (axes,) = panels()
     kinds = [

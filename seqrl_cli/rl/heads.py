@@ -31,3 +31,14 @@ def dueling_gradient(q_gradient: Floats) -> Floats:
         for a in range(actions):
             heads[i, 1 + a] = q_gradient[i, a] - heads[i, 0] / actions
     return heads
+
+
+@kernel
+def critic_loss(values: Floats, targets: Floats) -> tuple[float, Floats]:
+    """The mean of ½ (value - target)², and the gradient of the values, which are (batch, 1)."""
+    loss, gradient = 0.0, np.empty_like(values)
+    for i in range(len(values)):
+        error = values[i, 0] - targets[i]
+        loss += 0.5 * error * error
+        gradient[i, 0] = error / len(values)
+    return loss / len(values), gradient

@@ -23,6 +23,9 @@ PLOTTED_EPISODES, PLOTTED_STATES = 20, 10_000
 
 
 class AgentModel(ABC):
+    remembers = False
+    """Whether an action depends on the episode so far, and not on one observation alone."""
+
     def __init__(self, settings: Any, state: State) -> None:
         self.settings = settings
         self.task = Task.from_state(state["task"])
@@ -38,6 +41,12 @@ class AgentModel(ABC):
     @abstractmethod
     def decide(self, observations: Array, allowed: Mask | None) -> tuple[Array, dict[str, Array]]:
         """Each row's greedy action, as a policy gives it; and more columns for `predict`, by name."""
+
+    def decide_on(
+        self, frame: "DataFrame", observations: Array, allowed: Mask | None
+    ) -> tuple[Array, dict[str, Array]]:
+        """The same, for an agent that reads other columns of the table too."""
+        return self.decide(observations, allowed)
 
     @abstractmethod
     def values(self, observations: Array) -> Array:
@@ -72,7 +81,7 @@ class AgentModel(ABC):
         stacked = Columns(*(np.tile(part, task.frames) for part in vars(task.columns).values()))
         table, observations = read_observations(source, stacked)
         allowed = allowed_actions(table, task.action_size) if task.choices else None
-        actions, more = self.decide(observations, allowed)
+        actions, more = self.decide_on(table.frame, observations, allowed)
         if task.choices:
             actions = np.array(task.choices)[actions]
         return table.beside(action_columns(actions) | more)
@@ -88,8 +97,11 @@ class AgentModel(ABC):
                 if sum(len(each.rewards) for each in played) >= PLOTTED_STATES:
                     break
             visited = np.concatenate([each.observations for each in played])
-            policy = policy_figure(episode, visited, self.values, lambda rows: self.decide(rows, None)[0])
-        figures = {"q-against-return": value_against_return(played, self.values, self.settings.train.gamma)}
+            policy = None
+            if not self.remembers:
+                policy = policy_figure(episode, visited, self.values, lambda rows: self.decide(rows, None)[0])
+        gamma = self.settings.train.gamma
+        figures = {"q-against-return": value_against_return(played, self.values, gamma, self.remembers)}
         if policy:
             figures["value-and-policy"] = policy
         for figure in figures.values():

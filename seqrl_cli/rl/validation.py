@@ -18,15 +18,25 @@ If the agent remembers, the states are those of one episode, from its start.
 """
 
 
-def obtained_returns(played: Trajectory, values: Values, gamma: float, remembers: bool = False) -> list[float]:
+def obtained_returns(
+    played: Trajectory, values: Values, gamma: float, remembers: bool = False
+) -> list[float]:
     """Values count rewards beyond a time limit, so the last state's value stands in for those."""
     history = played.observations if remembers else []
-    final_value = 0.0 if played.terminated else float(values(np.stack([*history, played.final_observation]))[-1])
+    final_value = (
+        0.0 if played.terminated else float(values(np.stack([*history, played.final_observation]))[-1])
+    )
     return discounted_returns(played.rewards, gamma, final_value)
 
 
 def validate(
-    episode: Episode, policy: Policy, seed: int, count: int, values: Values | None, gamma: float, remembers: bool = False
+    episode: Episode,
+    policy: Policy,
+    seed: int,
+    count: int,
+    values: Values | None,
+    gamma: float,
+    remembers: bool = False,
 ) -> Validation:
     """Every validation plays the same episodes, so that two of them differ by less than chance."""
     means, summaries = Averages(), []
