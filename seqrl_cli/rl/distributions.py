@@ -42,7 +42,7 @@ class Gaussian:
     def __init__(self, outputs: Floats, log_std: Floats) -> None:
         self.mean, self.log_std = outputs, log_std
 
-    def sample(self, rng: np.random.Generator) -> Floats:
+    def sample(self, rng: np.random.Generator) -> Array:
         return self.mean + np.exp(self.log_std) * rng.standard_normal(self.mean.shape, np.float32)
 
     def log_probs(self, actions: Floats) -> Floats:

@@ -139,7 +139,8 @@ class Collector:
         }
 
     def restore(self, state: State) -> None:
-        self.actor_memory[:], self.critic_memory[:] = state["actor_memory"], state["critic_memory"]
+        self.actor_memory[:] = state["actor_memory"]
+        self.critic_memory[:] = state["critic_memory"]
         self.rewards = RewardStatistics(**state["rewards"])
         self.rng.bit_generator.state = state["rng"]
         if not self.copies.restore(state["copies"]):

@@ -20,21 +20,23 @@ from seqrl_cli.rl.settings import AgentNetwork
 
 
 class CopiedEnv(FramedEnv):
-    copies: Annotated[int, Field(ge=1, le=4096)] = setting(
-        8, "How many environments are played side by side."
+    copies: Auto[Annotated[int, Field(ge=1, le=4096)]] = setting(
+        None, "How many environments are played side by side. Default: 8; 32 for boards."
     )
 
 
 class PpoNetworks(AgentNetwork):
     kind: Auto[Literal["dense", "conv", "gru", "lstm"]] = setting(  # type: ignore[assignment]
-        None, "gru and lstm remember. Default: conv for images, and otherwise dense."
+        None, "gru and lstm remember. Default: conv for images of over 1,024 numbers, and otherwise dense."
     )
     hidden: Auto[Widths] = setting(
         None,
         "Widths of the hidden layers, of which a gru or lstm is the first; [] is linear. "
-        "Default: [64, 64]; for images [128] or [512].",
+        "Default: [64, 64]; [32, 64] with memory; wider for images.",
     )
-    activation: Auto[Activation] = setting(None, "The hidden units. Default: tanh; relu for images.")
+    activation: Auto[Activation] = setting(
+        None, "The hidden units. Default: relu; tanh for a short run on vectors."
+    )
     critic: bool = setting(True, "Learn V(s) too. Without it, returns come from whole episodes.")
 
 
@@ -47,20 +49,25 @@ class PpoTraining(GradientSettings):
         None, "Passes over each rollout. Default: 10; fewer for images; 1 with no `clip_range`."
     )
     batch_size: Auto[Count] = setting(
-        None, "Steps in each update. Default: an eighth of a rollout; all of it with no `clip_range`."
+        None, "Steps in each update. Default: 64 to 512; a whole rollout with no `clip_range`."
     )
     window: Auto[Count] = setting(
         None, "How many successive steps a gru or lstm is trained through. Default: 32; otherwise 1."
     )
-    gamma: Fraction = setting(0.99, "The discount.")
+    gamma: Auto[Fraction] = setting(
+        None, "The discount. Default: 0.99; 0.995 for vectors and a large budget."
+    )
     gae_lambda: Auto[Fraction] = setting(
-        None, "λ: 0 trusts the critic after one step, and 1 only at the end. Default: 0.9; 1 with no critic."
+        None,
+        "λ: 0 trusts the critic after one step, and 1 only at the end. "
+        "Default: 0.9; 0.95 for vectors and a large budget; 1 with no critic.",
     )
     clip_range: Positive | None = setting(
         0.2, "ε: nothing is gained by moving an action's probability by more than this share. null: no limit."
     )
     entropy_bonus: Auto[NonNegative] = setting(
-        None, "The weight of entropy, beside advantages of size 1. Default: 0; 0.01 for tables and images."
+        None,
+        "The weight of entropy, beside advantages of size 1. Default: 0; 0.01 for tables, images and memory.",
     )
     centre_advantages: Auto[bool] = setting(
         None, "Take the rollout's mean from each advantage. Default: if there is a critic."

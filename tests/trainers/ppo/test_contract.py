@@ -39,6 +39,7 @@ class TestPpoOnImages(TestPpo):
     imports = [str(Path(__file__).parent.parent / "dqn/own_envs.py")]
     config = TestPpo.config | {
         "env": {"id": "Dot-v0", "copies": 3, "frames": 2},
+        "model": {"kind": "conv", "hidden": [8]},
         "train": {"steps": 200, "rollout": 8, "epochs": 1, "batch_size": 12},
     }
     sample_input = [[0] * 128]
