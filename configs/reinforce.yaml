@@ -1,13 +1,16 @@
-# Plain REINFORCE: play whole episodes, and take one step up the mean of return × log π(action).
+# Plain REINFORCE: play four whole episodes, and take one step up the mean of return × log π(action).
 trainer: ppo
 env:
   id: CartPole-v1
+  copies: 4
 model:
   critic: false
+  standardise: false  # As in the textbook. On this task it learns better so, too.
 train:
-  steps: 200_000
+  steps: 100_000
+  rollout: 1
   clip_range: null
-  lr: 0.005
+  lr: 0.003
 validation:
   episodes: 20
   stop_at: 500
