@@ -21,12 +21,14 @@ def resolve(settings: SacSettings, env: Env) -> SacSettings:
     steps = settings.train.steps
     size = len(columns_of(env.observation_space)) + len(columns_of(env.action_space))
     # In all, validation takes about as many steps as training, each at a small part of the cost.
-    affordable_episodes = steps // VALIDATIONS // time_limit(settings.env, env)
+    limit = time_limit(settings.env, env)
+    episodes = int(np.clip(steps // VALIDATIONS // limit, 3, 100))
     own = {
         "env.frames": 1,
         "train.warmup": min(steps // 10, LONGEST_WARMUP),
         "train.lr_steps": steps,
-        "validation.episodes": int(np.clip(affordable_episodes, 3, 100)),
+        "validation.episodes": episodes,
+        "validation.every": int(np.clip(episodes * limit, steps // VALIDATIONS, steps // 5)) or 1,
     }
     preset = SMALL if size <= MOST_IN_A_SMALL_TASK else LARGE
     return settings.fill(automatic_limit(settings.env, env) | preset | own)

@@ -51,9 +51,6 @@ class SacTraining(GradientSettings):
         -1.0, "The entropy that the temperature is tuned to keep, for each action scaled to ±1."
     )
     temperature: Positive = setting(0.1, "α at the start, on the scale of the standardised values.")
-    smooth_noise: bool = setting(
-        True, "Explore with noise that drifts, in place of fresh noise at each step."
-    )
     standardise_values: bool = setting(True, "Learn values in units that come from the rewards.")
     lr: Auto[Positive] = setting(
         None, "The learning rate at the start. Default: 1e-3; 3e-3 for a small task."

@@ -49,7 +49,7 @@ class SacTrainer:
         }
 
         exploration = stream(settings.seed, "exploration")
-        self.noise = Noise(task.action_size, train.smooth_noise, train.max_hold, exploration)
+        self.noise = Noise(task.action_size, train.max_hold, exploration)
         self.rng = stream(settings.seed, "updates")
         self.rewards = RewardStatistics()
         self.averages = Averages()

@@ -11,7 +11,6 @@ import seqrl_cli
 from seqrl_cli.networks.dense import Dense, initial_weights
 from seqrl_cli.runner.plugins import build_trainer, load_settings
 from seqrl_cli.trainers.sac import rules
-from seqrl_cli.trainers.sac.exploration import Noise
 
 
 def random(*shape, seed=0):
@@ -81,13 +80,6 @@ def test_the_actors_whole_gradient_is_autograds(monkeypatch):
     monkeypatch.setattr(trainer, "_fresh_noise", lambda: noise)
     trainer._improve_actor(inputs, lr=0.0)
     np.testing.assert_allclose(online.actor.gradient, weights.grad, atol=1e-5)
-
-
-def test_smooth_noise_is_standard_normal_at_each_step():
-    noise = Noise(2, True, 1, np.random.default_rng(0))
-    draws = np.concatenate([noise.gaussian() for _ in range(30_000)])
-    assert draws.std() == pytest.approx(1, abs=0.03)
-    assert np.corrcoef(draws[1:, 0], draws[:-1, 0])[0, 1] == pytest.approx((0.8 + 0.98) / 3, abs=0.03)
 
 
 class Drift(gymnasium.Env):
