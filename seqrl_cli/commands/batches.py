@@ -83,7 +83,7 @@ def compare(
         elif csv:
             from pandas import DataFrame
 
-            from seqrl_cli.data.writing import write_table
+            from seqrl_cli.tables.writing import write_table
 
             write_table(DataFrame(map(_flat, rows)), out.buffer)
         else:

@@ -6,8 +6,9 @@ import numpy as np
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.control.spaces import Columns
-from seqrl_cli.data.tables import Table, read_table
 from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.tables.reading import read_table
+from seqrl_cli.tables.table import Table
 
 
 def read_observations(source: Any, columns: Columns) -> tuple[Table, Array]:

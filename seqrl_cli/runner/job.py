@@ -87,7 +87,7 @@ def _final_test(job: Job, writer: RunWriter, record: Record) -> None:
     for name, table in evaluation.artefacts.items():
         from pandas import DataFrame
 
-        from seqrl_cli.data.writing import csv_bytes
+        from seqrl_cli.tables.writing import csv_bytes
 
         writer.write_artefact(name, csv_bytes(DataFrame(table)))
     written = {safe_name(name) for name in evaluation.artefacts}

@@ -79,7 +79,7 @@ def encode_predictions(result: "DataFrame | list[str]", target: Path | None) -> 
     """In the format that the target's ending names. A stream without one gets CSV, or lines of text."""
     from pandas import DataFrame
 
-    from seqrl_cli.data.writing import ENDINGS, encode_table
+    from seqrl_cli.tables.writing import ENDINGS, encode_table
 
     ending = target.suffix.lower() if target else ""
     if isinstance(result, list):

@@ -15,9 +15,9 @@ import pytest
 
 import seqrl_cli
 from seqrl_cli.contract import InputError
-from seqrl_cli.data.tables import read_table
 from seqrl_cli.plots.style import panels, render
 from seqrl_cli.runner.outputs import write_output
+from seqrl_cli.tables.reading import read_table
 
 SEQRL = [sys.executable, "-m", "seqrl_cli"]
 FIT = "trainer: fit\ndata: {path: data.csv, x: [x], y: [y]}\nmodel: {kind: polynomial, degree: 1}\n"

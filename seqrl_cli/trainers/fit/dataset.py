@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.data.settings import as_list
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import identity_of_content, identity_of_recipe
+from seqrl_cli.tables.settings import as_list
 from seqrl_cli.trainers.fit.functions import FUNCTIONS
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
@@ -57,14 +57,15 @@ def _numbered(letter: str, count: int) -> list[str]:
 
 
 def _read(data: FitData) -> Dataset:
-    from seqrl_cli.data.numbers import NotANumber
-    from seqrl_cli.data.tables import LARGEST, read_table
+    from seqrl_cli.tables.numbers import NotANumber
+    from seqrl_cli.tables.reading import read_table
+    from seqrl_cli.tables.table import LARGEST
 
     x, y, weight = as_list(data.x), as_list(data.y), as_list(data.weight)
     if repeated := {name for name in x + y if (x + y).count(name) > 1}:
         raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
     try:
-        table = read_table(data.path, x + y + weight, settings=data, others="drop" if x and y else "numbers")
+        table = read_table(data.path, x + y + weight, settings=data, others="drop" if x and y else "number")
     except NotANumber as error:
         advice = "" if x and y else "; to leave the column out, set data.x and data.y"
         raise InputError(f"{error}{advice}") from None

@@ -119,7 +119,7 @@ class Fitted(ABC):
         return []
 
     def predict(self, source: Any) -> "DataFrame":
-        from seqrl_cli.data.tables import read_table
+        from seqrl_cli.tables.reading import read_table
 
         settings, mark = self.settings.data.for_new_file(), self.state["decimal"]
         table = read_table(source, self.x_names, settings=settings, others="keep", usual_mark=mark)

@@ -15,8 +15,8 @@ from seqrl_cli.config.settings import (
     section,
     setting,
 )
-from seqrl_cli.data.settings import Names, TableSettings
 from seqrl_cli.least_squares.settings import Architecture
+from seqrl_cli.tables.settings import Names, TableSettings
 
 Bounded = Annotated[float, Field(ge=-1e50, le=1e50)]
 

@@ -17,7 +17,7 @@ from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
 
 if TYPE_CHECKING:
-    from seqrl_cli.data.tables import Table
+    from seqrl_cli.tables.table import Table
 
 HELD_OUT_SHARE = 0.2  # For validation, and as much again for the test.
 FEWEST_EPISODES, STRETCHES = 10, 50
@@ -139,7 +139,7 @@ def read_log(settings: FittedQSettings) -> Log | None:
     data = settings.data
     if data.path is None:
         return None
-    from seqrl_cli.data.tables import read_table
+    from seqrl_cli.tables.reading import read_table
 
     header = set(read_table(data.path, ["obs_0"], settings=data, others="keep").frame.columns.str.lower())
     states = _numbered("obs", header)

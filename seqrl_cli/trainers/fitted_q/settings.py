@@ -14,8 +14,8 @@ from seqrl_cli.config.settings import (
     setting,
 )
 from seqrl_cli.control.settings import EnvSettings, EpisodeEval, EpisodeValidation
-from seqrl_cli.data.settings import TableSettings
 from seqrl_cli.least_squares.settings import Architecture, BasisKind
+from seqrl_cli.tables.settings import TableSettings
 
 
 class OptionalEnv(EnvSettings):

@@ -9,5 +9,6 @@ PLUGIN = Plugin(
     f"{__name__}.model:ForecastModel",
     read=f"{__name__}.dataset:load_dataset",
     advice="check data.season, or test on more with a larger data.holdout; some series are best repeated",
+    former_defaults={"data.skip_closed": False},
     migrate=f"{__name__}.migration:from_format_1",
 )

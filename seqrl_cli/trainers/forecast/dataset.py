@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqrl_cli.data.series import Collection
 from seqrl_cli.numerics.trained_on import TrainedOn, identity_of_content, identity_of_recipe, keys_of_texts
+from seqrl_cli.series.collection import Collection
 from seqrl_cli.trainers.forecast.generators import load_series
 from seqrl_cli.trainers.forecast.settings import ForecastData, ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel

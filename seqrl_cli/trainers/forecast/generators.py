@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from seqrl_cli.data.series import Collection, read_series
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.series.collection import Collection
+from seqrl_cli.series.reading import read_series
 from seqrl_cli.trainers.forecast.settings import ForecastData
 
 
@@ -22,7 +23,7 @@ def load_series(data: ForecastData) -> Collection:
     else:
         values = sines(t, data.frequency or (0.1 if data.generator == "sine" else [0.05, 0.0131, 0.17]))
     values += stream(data.seed, "noise").normal(0, data.noise, values.shape)
-    return Collection([""], np.array([0, len(t)]), values, targets=list("xyz"[: values.shape[1]]))
+    return Collection([[]], np.array([0, len(t)]), values, targets=list("xyz"[: values.shape[1]]))
 
 
 def sines(t: Array, frequencies: float | list[float]) -> Array:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
-from seqrl_cli.data.series import Collection, read_series
-from seqrl_cli.data.tables import with_outputs
 from seqrl_cli.networks.pytorch.weights import load_arrays
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_texts
+from seqrl_cli.series.collection import Collection
+from seqrl_cli.series.reading import read_series
+from seqrl_cli.tables.table import with_outputs
 from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
 from seqrl_cli.trainers.forecast.bands import with_band
 from seqrl_cli.trainers.forecast.dataset import Dataset, as_numbers, trained_on
@@ -32,12 +33,13 @@ def describe(dataset: Dataset, settings: ForecastSettings) -> State:
     dropped = np.minimum(np.maximum(panel.lengths - context, 0), latest.min(axis=1))
     kept = (step >= dropped[series]) & (step < panel.lengths[series] + data.horizon)
     tail = {
-        "ids": collection.ids,
+        "keys": collection.keys,
         "offsets": np.append(0, np.cumsum(np.bincount(series[kept]))),
         "values": panel.values[kept],
         "known": collection.known[kept],
         "lengths": panel.lengths - dropped,
         "starts": collection.starts + dropped,
+        "shifts": collection.shifts,
     }
     trained_with = {"data.horizon": data.horizon, "data.season": data.season, "data.holdout": data.holdout}
     return {
@@ -192,7 +194,7 @@ class ForecastModel:
         gaps = np.isnan(panel.gather(collection.known, windows, np.arange(horizon))).sum(axis=2) > 0
         if not gaps.any():
             return
-        which = f" of {collection.ids[gaps.any(axis=1).argmax()]!r}" * bool(collection.id_name)
+        which = f" of {collection.ids[gaps.any(axis=1).argmax()]!r}" * bool(collection.id_names)
         names = ", ".join(collection.known_names)
         problem = f"{collection.name}: the next {horizon} steps{which} lack {names}"
         if gaps.all():

@@ -20,7 +20,7 @@ from seqrl_cli.config.settings import (
     section,
     setting,
 )
-from seqrl_cli.data.settings import SeriesSettings
+from seqrl_cli.series.settings import SeriesSettings
 
 Span = Annotated[int, Field(ge=1, le=100_000)]
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from seqrl_cli.data.series import Collection
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
+from seqrl_cli.series.collection import Collection
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.data.text import Pair, read_pairs
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import identity_of_content, keys_of_texts
+from seqrl_cli.tables.text import Pair, read_pairs
 from seqrl_cli.trainers.seq2seq.settings import PairData, Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tasks import generate
 from seqrl_cli.trainers.seq2seq.tokens import END, PAD

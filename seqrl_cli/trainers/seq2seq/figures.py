@@ -5,8 +5,8 @@ import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from seqrl_cli.data.text import Pair
 from seqrl_cli.plots.style import BLUE, RED, panels, styled
+from seqrl_cli.tables.text import Pair
 from seqrl_cli.trainers.seq2seq.encoder_decoder import Tensors
 from seqrl_cli.trainers.seq2seq.model import Translator
 from seqrl_cli.trainers.seq2seq.scores import Scorer

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
-from seqrl_cli.data.text import Pair, read_lines
 from seqrl_cli.networks.pytorch.devices import pick_device
 from seqrl_cli.networks.pytorch.weights import build, load_arrays, require_room
 from seqrl_cli.numerics.trained_on import TrainedOn
+from seqrl_cli.tables.text import Pair, read_lines
 from seqrl_cli.trainers.seq2seq.corpus import Pairs, Sentences, source_keys, split
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder
 from seqrl_cli.trainers.seq2seq.recurrent import RecurrentEncoderDecoder

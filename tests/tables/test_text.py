@@ -1,7 +1,7 @@
 import pytest
 
 from seqrl_cli import InputError
-from seqrl_cli.data.text import read_lines, read_pairs
+from seqrl_cli.tables.text import read_lines, read_pairs
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.data.series import Collection, read_series
-from seqrl_cli.data.settings import SeriesSettings
+from seqrl_cli.series.collection import Collection
+from seqrl_cli.series.reading import read_series
+from seqrl_cli.series.settings import SeriesSettings
 
 NAN = math.nan
 quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
@@ -136,14 +137,14 @@ def test_long_table_with_gaps_and_future_inputs(caplog):
     assert_array_equal(data.known[:, 0], [1, NAN, 0, 1, 1])
     assert_array_equal(data.offsets, [0, 4, 5])
     assert_array_equal([data.lengths, data.starts], [[3, 1], [1, 2]])
-    parts = {k: getattr(data, k) for k in ["ids", "offsets", "values", "known", "lengths", "starts"]}
+    parts = {k: getattr(data, k) for k in ["keys", "offsets", "values", "known", "lengths", "starts"]}
     assert following(Collection.from_description(data.description(), **parts)) == "007,5"
 
 
 def test_without_time_rows_are_in_file_order():
     data = read("s,y\nb,5\na,1\nb,4\n", target="y", id="s")
     assert_array_equal(data.values[:, 0], [1, 5, 4])
-    assert following(Collection([""], np.array([0, 3]), np.zeros((3, 1)))) == "3"
+    assert following(Collection([[]], np.array([0, 3]), np.zeros((3, 1)))) == "3"
 
 
 def test_a_column_of_dates_orders_the_rows_unless_told_not_to():
@@ -286,3 +287,80 @@ def test_a_spelling_of_dates_is_read_rightly_or_asked_about(spelling, frequency,
 def test_a_mistyped_day_does_not_turn_the_days_into_years():
     with pytest.raises(InputError, match=r"line 5.*not a date"):
         timed("30/01/24|31/01/24|01/02/24|31/02/24|03/02/24")
+
+
+def stamped(stamps, **columns):
+    return pd.DataFrame({"t": stamps, "y": np.arange(len(stamps)), **columns})
+
+
+def test_hours_and_days_that_never_occur_are_skipped():
+    hours = pd.date_range("2024-05-06", "2024-06-01 23:00", freq="h")
+    frame = stamped(hours[(hours.hour >= 9) & (hours.hour < 17) & (hours.dayofweek < 6)])
+    data = read(frame)
+    assert (following(data), data.calendar.season) == ("2024-06-03 09:00:00", 8)
+    assert_array_equal(data.values[:, 0], frame.y)
+    assert following(read(frame[-3:], data)) == "2024-06-03 09:00:00"
+    assert following(read(frame, skip_closed=False)) == "2024-06-01 17:00:00"
+
+
+@quick
+@given(st.integers(0, 2**32))
+def test_chance_gaps_close_nothing(seed):
+    days = pd.date_range("2024-01-01", periods=42)
+    assert not read(stamped(days[np.random.default_rng(seed).random(42) < 0.7])).calendar.open
+
+
+@quick
+@given(st.sampled_from(["10s", "10min", "h", "D"]), st.floats(1e-6, 0.05), st.integers(0, 2**32))
+def test_jitter_is_rounded_away(step, share, seed):
+    exact = pd.date_range("2024-01-01", periods=201, freq=step)
+    jitter = np.random.default_rng(seed).uniform(-share, share, 200) * (exact[1] - exact[0])
+    data = read(stamped(exact[:200] + pd.to_timedelta(jitter)).astype({"t": "M8[us]"}))
+    assert_array_equal(data.values[:, 0], np.arange(200))
+    assert pd.Timestamp(following(data)) == exact[200]
+
+
+def test_twice_a_month():
+    assert following(timed("2024-01-15|2024-02-01|2024-02-15|2024-03-01")) == "2024-03-15"
+    assert following(timed("2024-01-15|2024-01-31|2024-02-15|2024-02-29|2024-03-15")) == "2024-03-31"
+
+
+def test_weekly_series_keep_their_own_weekdays():
+    stamps = [
+        *pd.date_range("2024-01-01", periods=6, freq="7D"),
+        *pd.date_range("2024-01-05", periods=5, freq="7D"),
+    ]
+    data = read(stamped(stamps, s=[*"bbbbbbaaaaa"]), id="s")
+    assert (following(data), data.lengths.tolist()) == ("a,2024-02-09", [5, 6])
+    assert following(timed("2024-01-01|2024-01-08|2024-01-16|2024-01-22|2024-01-29")) == "2024-02-05"
+
+
+@pytest.mark.parametrize("zone", ["Europe/Madrid", "America/Chicago"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_local_times_run_on_through_summer_time(zone, direction):
+    hours = pd.date_range("2022-09-01", "2023-12-01", freq="h", tz=zone).tz_localize(None)
+    data = read(stamped(hours)[::direction])
+    assert_array_equal(data.values[:, 0], np.arange(len(hours)))
+    assert following(data) == "2023-12-01 01:00:00"
+
+
+def test_ids_of_several_columns_and_spellings(caplog):
+    text = "s,k,t,y\nCafé,1,1,1\nCafé,1,2,2\nCAFE\u0301,1,3,3\nx,2,1,4\nX,2,1,5\n"
+    data = read(text, target="y", time="t", id=["s", "k"])
+    assert (data.ids, following(data)) == (["Café / 1", "X / 2", "x / 2"], "Café,1,4")
+    assert "differ only in spelling" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Year,Month,y\n2023,November,1\n2023,December,2\n", "2024-01-01"),
+        ("year,month,day,hour,y\n2024,2,29,22,1\n2024,2,29,23,2\n", "2024-03-01"),
+        ("# Notes on it\n# year month y\n 2023  11  1.5\n 2023  12  2.5\n", "2024-01-01"),
+        ("land,code,what,2001,2002,\nPeru,PE,cars,1,2,\nChad,TD,cars,1,2,\n", "Peru,2003"),
+        ("land,code,what,2001,2002\nPeru,PE,cars,1,2\nPeru,PE,vans,1,2\n", "Peru,cars,2003"),
+        ("2024-01-01,5\n2024-01-02,6\n", "2024-01-03"),
+    ],
+)
+def test_times_are_found_without_being_named(text, expected):
+    assert following(read(text)) == expected

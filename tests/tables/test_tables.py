@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.data import sources
-from seqrl_cli.data.settings import TableSettings
-from seqrl_cli.data.tables import read_table
+from seqrl_cli.tables import sources
+from seqrl_cli.tables.reading import read_table
+from seqrl_cli.tables.settings import TableSettings
 
 NAN = math.nan
 CLEAN = "id,x,é\n007,1.5,1234.5\nZürich,-2,8\n"
@@ -44,6 +44,9 @@ def assert_columns(table, **expected):
         CLEAN.replace("1234.5", ' "1,234.5"'),
         CLEAN.replace("-2", "−2"),
         CLEAN.rstrip(),
+        CLEAN.replace(",", "   ").replace("\n", " \n "),
+        "# Some notes\n#\n" + CLEAN,
+        "# Some notes\n# " + CLEAN,
         "Sales, 2024\n\n" + CLEAN,
         "x\n" + CLEAN,
         CLEAN + "Source: the office, 2 May 2024, a, b\n",
@@ -53,7 +56,7 @@ def assert_columns(table, **expected):
     ],
 )
 def test_untidy_files_equal_the_clean_one(text, named):
-    table = read(text, "xé", ["id"]) if named else read(text, "", ["id"], "numbers")
+    table = read(text, "xé", ["id"]) if named else read(text, "", ["id"], "number")
     assert_columns(table, id=["007", "Zürich"], x=[1.5, -2], é=[1234.5, 8])
 
 
@@ -146,7 +149,7 @@ def test_bad_sources(tmp_path, monkeypatch):
 def test_encodings():
     assert_columns(read("я\n1\n".encode("cp1251"), "я", encoding="Windows-1251"), я=[1])
     for code in ["utf-8", "cp1252"]:
-        assert list(read("±½¼§¤ °C\n1\n".encode(code), "", others="numbers").frame) == ["±½¼§¤ °C"]
+        assert list(read("Température °C\n1\n".encode(code), "", others="number").frame) == ["Température °C"]
     with pytest.raises(InputError, match=r"data\.encoding"):
         read(CLEAN, encoding="nonsense")
 
@@ -156,27 +159,29 @@ def test_other_columns(caplog):
     kept = read(text, "y", others="keep").frame
     assert list(kept) == ["(column 1)", "a", "y", "b", "a (column 5)"]
     assert kept.iloc[0].tolist() == ["0", " 1.50", 2, "", "3"]
-    assert read(text, "", others="numbers").frame.to_numpy().tolist() == [[1.5, 2, 3]]
+    assert read(text, "", others="number").frame.to_numpy().tolist() == [[1.5, 2, 3]]
     assert "left out column 1" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["Title\n\nx;y\n1,5;2,5\n3,5;4\n", "x,y\n1.5,2.5\n3.5,4"])
 def test_no_names_given(text):
-    assert_columns(read(text, "", others="numbers"), x=[1.5, 3.5], y=[2.5, 4])
+    assert_columns(read(text, "", others="number"), x=[1.5, 3.5], y=[2.5, 4])
 
 
 def test_lone_column_of_decimal_commas_with_no_names_given():
-    assert_columns(read("y\n1,5\n2,5\n", "", others="numbers"), y=[1.5, 2.5])
+    assert_columns(read("y\n1,5\n2,5\n", "", others="number"), y=[1.5, 2.5])
 
 
 def test_series_in_rows_may_differ_in_length():
-    table = read("id,a,b\nH1,1,2\nH2,3\n", "", ["id"], "numbers")
+    table = read("id,a,b\nH1,1,2\nH2,3\n", "", ["id"], "number")
     assert_columns(table, id=["H1", "H2"], a=[1, 3], b=[2, NAN])
 
 
-def test_gaps_in_a_lone_column_are_reported(caplog):
-    assert_columns(read('y\n1\n\n""\n2\n\n', "y"), y=[1, 2])
-    assert "line 3: left out 2 empty" in caplog.text
+@pytest.mark.parametrize(
+    ("text", "expected"), [('y\n\n1\n\n""\n2\n3\n\n', [1, NAN, NAN, 2, 3]), ("y\n\n1\n\n2\n\n", [1, 2])]
+)
+def test_a_blank_within_a_lone_column_is_a_missing_value(text, expected):
+    assert_columns(read(text, "y"), y=expected)
 
 
 def test_complete_counts_rows_and_keeps_places(caplog):
@@ -200,7 +205,7 @@ def test_data_in_memory():
     assert_columns(read_table(np.array([1, NAN, 2]), ["y"]), y=[1, NAN, 2])
     assert_columns(read_table({"Y": [1.234, "2,5"]}, ["y"]), y=[1.234, 2.5])
     assert_columns(read_table({"x": [1, None, 2], "y": [None, None, 3]}, ["y"]), y=[NAN, 3])
-    assert read_table(np.ones((2, 3)), others="numbers").frame.shape == (2, 3)
+    assert read_table(np.ones((2, 3)), others="number").frame.shape == (2, 3)
     frame = pd.DataFrame({"y": [1, 2]}, pd.date_range("2024-01-01", periods=2, name="t"))
     assert read_table(frame, ["y"], ["t"]).frame.t.tolist() == list(frame.index)
 
@@ -236,7 +241,7 @@ def test_numbers_are_correctly_rounded(cells, mark):
 @given(
     st.text('xy1,;."\n\r\t -e', max_size=30),
     st.sampled_from(["", "x,y\n", "y\n"]),
-    st.sampled_from(["drop", "keep", "numbers"]),
+    st.sampled_from(["drop", "keep", "number"]),
 )
 def test_any_text_gives_a_table_or_a_message(text, header, others):
     try:
@@ -247,8 +252,8 @@ def test_any_text_gives_a_table_or_a_message(text, header, others):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_empty_rows_and_a_footer_keep_the_fast_path(monkeypatch, end):
-    monkeypatch.setattr("seqrl_cli.data.delimited.from_text_rows", None)
-    lines = ["x,y", "", "1,2", ",", " ", "3,4", "5,6", "", "Source: a survey", ",", ""]
+    monkeypatch.setattr("seqrl_cli.tables.delimited._Body._evened", None)
+    lines = ["x,y", "", "1,2", ",", " , ", "3,4", "5,6", "", "Source: a survey", ",", ""]
     table = read(end.join(lines))
     assert_columns(table, x=[1, 3, 5], y=[2, 4, 6])
     assert table.lines.tolist() == [3, 6, 7]
@@ -273,3 +278,69 @@ def test_unusual_arrays_are_read(values):
 def test_a_frame_with_no_columns_is_refused():
     with pytest.raises(InputError, match="no columns"):
         read_table(pd.DataFrame(index=[1]), ["x"])
+
+
+def workbook(*sheets, hidden=()):
+    with xlsxwriter.Workbook(stream := io.BytesIO(), {"in_memory": True}) as book:
+        for number, rows in enumerate(sheets):
+            sheet = book.add_worksheet()
+            for row, cells in enumerate(rows):
+                sheet.write_row(row, 0, cells)
+            sheet.hide() if number in hidden else sheet.activate()
+    return stream.getvalue()
+
+
+def test_a_workbook_reads_as_its_csv_would():
+    assert_columns(read(workbook([["y"], [9]], [["y"], [1]], hidden=[0]), "y"), y=[1])
+    assert_columns(read(workbook([["y"], [1], ["#N/A"], [], [2], [3]]), "y"), y=[1, NAN, NAN, 2, 3])
+    assert_columns(read(workbook([["id"], [5901234123457]]), "", ["id"]), id=["5901234123457"])
+    assert_columns(read(workbook([[1, 2.5], [2, 4]]), ["2"]), **{"2": [2.5, 4]})
+
+
+@pytest.mark.parametrize("save", [lambda rows: "\n".join(map(",".join, rows)), workbook])
+def test_an_id_with_other_rows_is_no_footer(save, caplog):
+    rows = [["id", "y"], ["Total Oil", "1"], *[["b", "2"]] * 20_000, ["Total Oil", "3"]]
+    assert read(save([*rows, ["Sum", "4"], ["Mean", "5"]]), "y").frame.y.iloc[-1] == 3
+    assert "a footer of 2 rows: 'Sum'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("1,2.5\n2,4\n", [1, 2.5]),
+        ("2024-01-05,7\n2024-01-06,8\n", ["2024-01-05", 7]),
+        ("1.5,a\n2,a\n", [1.5, "a"]),
+    ],
+)
+def test_with_no_header_columns_are_numbered(text, first):
+    frame = read(text, "", others="any").frame
+    assert (list(frame), frame.iloc[0].tolist()) == (["column 1", "column 2"], first)
+
+
+@pytest.mark.parametrize("text", ["0,1\n5.5,6.5\n", "1,5\n2,7\n"])
+def test_a_doubtful_first_row_is_asked_about(text):
+    with pytest.raises(InputError, match="two ways"):
+        read(text, "", others="any")
+
+
+@pytest.mark.parametrize("rows", [100, 100_000])
+def test_a_stray_byte_gets_its_line(rows):
+    with pytest.raises(InputError, match=f"line {rows + 2}: byte 0xe9"):
+        read(("y,t\n" + "1,thé à la crème\n" * rows).encode() + b"2,th\xe9\n", "y")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be"])
+def test_a_first_accent_may_come_late(encoding):
+    text = (
+        "\ufeff" * (encoding == "utf-16-be")
+        + "t,y\n"
+        + "plain,1\n" * 2000
+        + "Zürich,2\n"
+        + "plain,1\n" * 2000
+    )
+    assert read(text.encode(encoding), "y", ["t"]).frame.t[2000] == "Zürich"
+
+
+def test_parquet_keeps_an_unnamed_index_of_dates():
+    frame = pd.DataFrame({"y": [1.0, 2.0]}, pd.period_range("2024-01", periods=2, freq="M"))
+    assert read(frame.to_parquet(), "y", others="keep").frame.date[1] == pd.Timestamp("2024-02-01")

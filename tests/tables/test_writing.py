@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.data.tables import read_table
-from seqrl_cli.data.writing import csv_bytes, encode_table, write_table
 from seqrl_cli.runner.outputs import write_output
+from seqrl_cli.tables.reading import read_table
+from seqrl_cli.tables.writing import csv_bytes, encode_table, write_table
 
 
 def save(frame, path):
@@ -19,10 +19,10 @@ def save(frame, path):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ([0.1, np.nan, -2.0, 1e-300], '0.1\n""\n-2\n1e-300'),
-        (["a b", "a,b", 'a"', "a\nb"], 'a b\n"a,b"\n"a"""\n"a\nb"'),
+        ([0.1, np.nan, -2.0, 1e-300], "0.1\n\n-2\n1e-300"),
+        (["a b", "a,b", 'a"', "a\nb"], '"a b"\n"a,b"\n"a"""\n"a\nb"'),
         (["=1+1", "@a", "-1+2", "+A1", "-3.5", "+1e3"], "'=1+1\n'@a\n'-1+2\n'+A1\n-3.5\n+1e3"),
-        (pd.to_datetime(["2024-01-31", None]), '2024-01-31\n""'),
+        (pd.to_datetime(["2024-01-31", None]), "2024-01-31\n"),
         (pd.to_datetime(["2024-01-31 10:30"]), "2024-01-31 10:30:00"),
         (pd.to_datetime(["2024-01-31 00:00+01:00"]), "2024-01-31 00:00:00+0100"),
     ],

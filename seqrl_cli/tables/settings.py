@@ -19,7 +19,7 @@ Names = Annotated[str | Annotated[list[str], Field(min_length=1)], AfterValidato
 
 class TableSettings(Section):
     separator: Annotated[str, Field(pattern=r"^([\t !#-~]|tab)$")] | None = setting(
-        None, "The character between cells, or `tab`. Default: a tab, `;`, `|` or a comma."
+        None, "The character between cells, or `tab`. Default: a tab, `;`, `|`, a comma or spaces."
     )
     decimal: Literal[".", ","] | None = setting(
         None, "The decimal mark. Default: the one that the numbers show."
@@ -29,26 +29,9 @@ class TableSettings(Section):
         None, "The text encoding, such as cp1251. Default: UTF-8, UTF-16 or Windows-1252."
     )
     sheet: str | None = setting(
-        None, "The workbook's sheet, by name. Default: the first that has the named columns."
+        None, "The workbook's sheet, by name. Default: the first visible one with the named columns."
     )
 
     def for_new_file(self) -> "TableSettings":
         """How to read another file of the same kind: its layout may differ, its meanings not."""
         return TableSettings(decimal=self.decimal, missing=self.missing, encoding=self.encoding)
-
-
-class SeriesSettings(TableSettings):
-    target: Names | None = setting(
-        None, "The column or columns to forecast. Default: the only column of numbers."
-    )
-    time: Names | Annotated[list[str], Field(max_length=0)] | None = setting(
-        None, "The time column, two such as [year, month], or [] for file order. Default: the dates, if any."
-    )
-    id: str | None = setting(None, "The column that tells several series apart.")
-    known: Names | None = setting(None, "Input columns known in advance, such as a promotion.")
-    layout: Literal["long", "wide"] | None = setting(
-        None, "A row for each time (long) or each series (wide). Default: what the table shows."
-    )
-    date_format: str | None = setting(
-        None, 'How dates are written, such as "%d/%m/%Y". Default: what the dates show.'
-    )

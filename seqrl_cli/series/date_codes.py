@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from seqrl_cli.data.dates import are_dates
+from seqrl_cli.tables.dates import are_dates
 
 YEAR = r"((?:19|20)\d\d)"
 YEAR_LAST = rf"^(\d\d?)(\d\d){YEAR}$"
@@ -47,12 +47,3 @@ def _are_fiscal_years(cells: pd.Series) -> bool:
         return False
     start, end = (pd.to_numeric(part, errors="coerce") for part in (cells.str[:4], cells.str[5:]))
     return bool(((start + 1) % 100 == end).all())
-
-
-def year_with_part(years: pd.Series, parts: pd.Series) -> pd.Series:
-    """One column from a year's, and a month's, a quarter's or a week's."""
-    name, most = str(parts.name).lower(), pd.to_numeric(parts, errors="coerce").max()
-    unit = "-"
-    if not name.startswith("m") and parts.str.isdigit().all():
-        unit = "W" if name.startswith("w") or most > 12 else "Q" if name.startswith("q") or most == 4 else "-"
-    return years + unit + parts

@@ -2,21 +2,23 @@
 
 import datetime
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from seqrl_cli.data.calendars import Calendar
+from seqrl_cli.series.calendars import Calendar
 
 DERIVED: Any = None
 """The default of an array that follows from the others."""
-DESCRIBED = "targets", "known_names", "id_name", "time_name", "clock_name", "name", "reading"
+DESCRIBED = "targets", "known_names", "id_names", "time_name", "clock_name", "name", "reading"
 
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    ids: list[str]
+    keys: list[list[str]]
+    """Each series' cells in the id columns."""
     offsets: np.ndarray
     """Series i is the rows offsets[i]:offsets[i + 1], one for each step of the calendar."""
     values: np.ndarray
@@ -27,10 +29,12 @@ class Collection:
     """Each series' rows up to its last observed target. Later rows carry future inputs."""
     starts: np.ndarray = DERIVED
     """Each series' first position on the calendar."""
+    shifts: np.ndarray = DERIVED
+    """How far each series' stamps lie beyond the calendar's."""
     calendar: Calendar = field(default_factory=Calendar)
     targets: list[str] = field(default_factory=lambda: ["value"])
     known_names: list[str] = field(default_factory=list)
-    id_name: str | None = None
+    id_names: list[str] = field(default_factory=list)
     time_name: str = "step"
     name: str = "the data"
     clock_name: str | None = None
@@ -42,28 +46,36 @@ class Collection:
         defaults = {
             "known": np.empty((len(self.values), 0)),
             "lengths": np.diff(self.offsets),
-            "starts": np.zeros(len(self.ids), np.int64),
+            "starts": np.zeros(len(self.keys), np.int64),
+            "shifts": np.zeros(len(self.keys), np.int64),
         }
         for name, default in defaults.items():
             if getattr(self, name) is DERIVED:
                 object.__setattr__(self, name, default)
 
+    @cached_property
+    def ids(self) -> list[str]:
+        return [" / ".join(key) for key in self.keys]
+
     def description(self) -> dict[str, Any]:
-        """Everything but the ids and the arrays, as plain data."""
+        """Everything but the keys and the arrays, as plain data."""
         return {"calendar": asdict(self.calendar)} | {key: getattr(self, key) for key in DESCRIBED}
 
     @classmethod
     def from_description(cls, description: dict[str, Any], **series: Any) -> "Collection":
-        """`series` has the ids and the arrays."""
+        """`series` has the keys and the arrays."""
         series["calendar"] = Calendar(**description["calendar"])
         return cls(**description | series)
 
     def labels(self, series: np.ndarray, positions: np.ndarray) -> dict[str, Any]:
         """The id and time columns of output rows, under the user's own names."""
-        columns = {self.id_name: np.array(self.ids, object)[series]} if self.id_name else {}
-        if self.id_name == self.time_name:  # A wide table has no time column, so that name is ours.
-            columns = {f"{self.id_name}_input": columns[self.id_name]}
+        cells = np.array(self.keys, object).T
+        columns = {name: cells[i, series] for i, name in enumerate(self.id_names)}
+        if self.time_name in columns:  # A wide table has no time column, so that name is ours.
+            columns[f"{self.time_name}_input"] = columns.pop(self.time_name)
         stamps: Any = self.calendar.stamps(positions)
+        if self.shifts.any():
+            stamps = stamps + self.shifts[series].astype("m8[us]")
         if self.calendar.utc_offset is not None:
             zone = datetime.timezone(datetime.timedelta(seconds=self.calendar.utc_offset))
             stamps = pd.DatetimeIndex(stamps).tz_localize(zone)

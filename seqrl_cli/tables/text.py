@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.data.sources import display_name, read_bytes, to_utf8
+from seqrl_cli.tables.sources import display_name, read_bytes, to_utf8
 
 Pair = tuple[str, str]
 

@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions, write_csv
 
 from seqrl_cli.contract import InputError
+from seqrl_cli.tables.numbers import NUMBER
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 ENDINGS = (*SEPARATORS, ".parquet", ".xlsx")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 FORMULA = r"^\s*[-=+@]"
-NUMBER = r"^\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*$"
+BLOCK_ROWS = 65_536
 
 
 def write_table(frame: pd.DataFrame, stream: BinaryIO) -> None:
@@ -43,12 +45,10 @@ def encode_table(frame: pd.DataFrame, path: Path | None = None) -> Iterator[byte
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> Iterator[bytes]:
-    """Arrow's own CSV writer quotes all text or none, and pandas' is many times slower."""
-    header = [pa.array([str(title)]) for title in frame.columns]
+    yield _lines([pa.array([str(title)]) for title in frame.columns], separator)
     columns = [_to_arrow(values) for _, values in frame.items()]
-    yield _lines(header, separator)
-    for start in range(0, len(frame), 65_536):
-        yield _lines([column.slice(start, 65_536) for column in columns], separator)
+    for start in range(0, len(frame), BLOCK_ROWS):
+        yield _lines([column.slice(start, BLOCK_ROWS) for column in columns], separator)
 
 
 def _to_arrow(values: pd.Series) -> pa.Array:
@@ -64,19 +64,24 @@ def _to_arrow(values: pd.Series) -> pa.Array:
 
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
-    blank = "" if len(columns) > 1 else '""'  # an empty line would not count as a row
-    cells = [_cells(column, separator).fill_null(blank) for column in columns]
-    return ("\n".join(pc.binary_join_element_wise(*cells, separator).to_pylist()) + "\n").encode()
+    """Arrow quotes all text or none, so it is asked for none first."""
+    table = pa.table([_defused(column) for column in columns], names=[""] * len(columns))
+    options = WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+    try:
+        write_csv(table, lines := io.BytesIO(), options)
+    except pa.ArrowInvalid:
+        options.quoting_style = "needed"
+        write_csv(table, lines := io.BytesIO(), options)
+    return lines.getvalue()
 
 
-def _cells(column: pa.Array, separator: str) -> pa.Array:
-    text = column.cast(pa.string())
+def _defused(column: pa.Array) -> pa.Array:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if column.type not in (pa.string(), pa.large_string()):
-        return text
-    formula = pc.and_not(*(pc.match_substring_regex(text, each) for each in (FORMULA, NUMBER)))
-    text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, f'["\r\n{separator}]'), quoted, text)
+        return column
+    is_number = pc.match_substring_regex(pc.utf8_trim_whitespace(column), NUMBER.pattern)
+    is_formula = pc.and_not(pc.match_substring_regex(column, FORMULA), is_number)
+    return pc.if_else(is_formula, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
 def _workbook(frame: pd.DataFrame, path: Path) -> bytes:

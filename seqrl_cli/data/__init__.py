@@ -1,1 +1,0 @@
-"""Tables and text, read once, in one way."""

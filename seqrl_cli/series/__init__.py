@@ -1,0 +1,1 @@
+"""Calendars, and series on a grid. Start reading at reading.py."""

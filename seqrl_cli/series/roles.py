@@ -1,0 +1,121 @@
+"""Which columns hold the series, when the settings do not say."""
+
+import re
+
+import pandas as pd
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.series.date_codes import spelt_out
+from seqrl_cli.series.settings import SeriesSettings
+from seqrl_cli.tables.columns import UNNAMED, loosely
+from seqrl_cli.tables.dates import are_dates
+from seqrl_cli.tables.numbers import SAMPLE_CELLS, holds_numbers
+from seqrl_cli.tables.reading import as_text
+from seqrl_cli.tables.settings import MISSING, as_list
+from seqrl_cli.tables.table import Cells
+
+COUNTERS = "t", "time", "step", "year", "period", "column 1"
+PARTS = "year|yr", "month|mon|mo|quarter|qtr|week", "day|dy", "hour|hr", "minute|min"
+CLOCK = r"\d\d?(:\d\d.*|\.\d\d\.\d\d)"
+
+
+def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
+    """The settings with a layout, and the columns that it needs."""
+    if settings.layout == "wide" or (not (settings.layout or settings.target) and _is_wide(cells, settings)):
+        return settings.replace({"layout": "wide", "id": settings.id or _wide_id(cells)})
+    named = [
+        name
+        for role in (settings.id, settings.time, settings.known, settings.target)
+        for name in as_list(role)
+    ]
+    kinds = pd.Series(
+        {name: _kind(cells, name, settings) for name in cells.columns if name not in named}, dtype=str
+    )
+    dates, clocks = list(kinds.index[kinds == "date"]), list(kinds.index[kinds == "clock"])
+    if len(dates) > 1 and settings.time is None:
+        raise InputError(f"{cells.name}: {' and '.join(dates[:2])} both hold dates; set data.time to one")
+    time = settings.time
+    if time is None:  # In file order, a table with its newest row first would run backwards.
+        time = dates + clocks[:1] if dates else _parts(list(kinds.index))
+    if settings.target:
+        return settings.replace({"time": time})
+    others = kinds.drop([name for name in kinds.index if name in time or name.startswith(UNNAMED)])
+    numbers = list(others.index[others == "number"])
+    if len(numbers) == 2 and not time and settings.time is None and numbers[0].lower() in COUNTERS:
+        time = [numbers.pop(0)]
+    may_be_time = settings.time is None and not time and others.isin(["text", "clock"]).any()
+    if len(numbers) != 1 or may_be_time:
+        names = ", ".join(list(cells.columns)[:12]) + ", ..." * (len(cells.columns) > 12)
+        raise InputError(
+            f"{cells.name}: cannot tell what to forecast among its columns ({names}); set "
+            "data.target, with data.time and data.id if it has such columns, or set "
+            "data.layout to wide if each row is a series"
+        )
+    return settings.replace({"layout": "long", "target": numbers, "time": time})
+
+
+def _parts(names: list[str]) -> list[str]:
+    """A year's column and the finer ones that go with it, by their names."""
+    found: list[str] = []
+    for pattern in PARTS:
+        matching = sorted(name for name in names if re.fullmatch(pattern, loosely(name)))
+        if not matching:
+            break
+        found.append(matching[0])
+    return found if len(found) > 1 else []
+
+
+def step_titles(cells: Cells, ids: list[str]) -> pd.Series:
+    """A wide table's columns of values. Columns of labels before dates or years are left out."""
+    titles = pd.Series(
+        [name for name in cells.columns if name not in ids and not name.startswith(UNNAMED)], dtype="str"
+    )
+    steps = titles[titles.str.contains(r"\d").cummax()].reset_index(drop=True)
+    return steps if are_times(steps) else titles
+
+
+def are_times(titles: pd.Series) -> bool:
+    return not titles.empty and (titles.str.isdigit().all() or are_dates(titles[:SAMPLE_CELLS]))
+
+
+def _wide_id(cells: Cells) -> list[str]:
+    """The first column, with as many of the next labels as it takes to tell the rows apart."""
+    ids = list(cells.columns)[:1]
+    steps = set(step_titles(cells, ids))
+    labels = pd.DataFrame(
+        {name: as_text(column, True) for name, column in cells.columns.items() if name not in steps}
+    )
+    for name in labels.columns[1:]:
+        if labels.duplicated([*ids, name]).sum() < labels.duplicated(ids).sum():
+            ids.append(name)
+    return ids
+
+
+def _is_wide(cells: Cells, settings: SeriesSettings) -> bool:
+    """Whether ids are followed by columns whose names are dates or count up, such as V2, V3."""
+    first = as_list(settings.id) or list(cells.columns)[:1]
+    titles = step_titles(cells, first)
+    if settings.time or settings.known or len(titles) < 2:
+        return False
+    if are_times(titles):
+        return True
+    ids = as_text(cells.columns[first[0]], trim=True).astype("str")
+    is_named_so = settings.id or first[0].lower().endswith("id")
+    is_id = is_named_so or _kind(cells, first[0], settings) == "text" or ids.str.match(r"0\d").any()
+    counts_up = titles.str.replace(r"\d+$", "", regex=True).nunique() == 1
+    return bool(is_id) and counts_up and (ids.is_unique or len(titles) > 10)
+
+
+def _kind(cells: Cells, name: str, settings: SeriesSettings) -> str:
+    column = cells.columns[name][: 100 * SAMPLE_CELLS]
+    sample = as_text(column, trim=True).dropna()
+    if sample.dtype.kind == "M":
+        return "date"
+    sample = sample[~sample.str.lower().isin([*MISSING, *map(str.lower, settings.missing)])][:SAMPLE_CELLS]
+    if sample.empty:
+        return "empty"
+    if are_dates(spelt_out(sample.drop_duplicates(), dates_expected=False)):
+        return "date"
+    if sample.str.fullmatch(CLOCK).all():
+        return "clock"
+    return "number" if holds_numbers(column, settings) else "text"

@@ -1,0 +1,1 @@
+"""From bytes to typed columns, and back. Start reading at reading.py."""

@@ -1,0 +1,89 @@
+"""Typed columns as numbers for a model: a category as columns of 0 and 1, and a date as a count of days."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from seqrl_cli.contract import InputError
+from seqrl_cli.tables.columns import loosely
+from seqrl_cli.tables.dates import are_dates, each_once, parse_dates
+from seqrl_cli.tables.numbers import SAMPLE_CELLS
+from seqrl_cli.tables.settings import MISSING
+from seqrl_cli.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Column:
+    """What training saw of a column, so that new rows are encoded alike. `vars` of it can be saved."""
+
+    name: str
+    kind: Literal["number", "date", "category"] = "number"
+    levels: list[str] = field(default_factory=list)
+    """The commonest comes first. It is the reference, which has no column of its own."""
+    first_day: str = ""
+    date_order: str | None = None
+
+    @classmethod
+    def of(cls, table: Table, name: str, is_category: bool = False) -> "Column":
+        cells = table.frame[name].dropna()
+        if cells.dtype.kind == "f" and not is_category:
+            return cls(name)
+        if not is_category and are_dates(cells[:SAMPLE_CELLS]):
+            moments, order = _moments(table, name, None)
+            return cls(name, "date", first_day=f"{moments.min():%Y-%m-%d}", date_order=order)
+        counts = _labels(cells).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        spellings = pd.Series(counts.index)
+        return cls(name, "category", spellings[~spellings.map(loosely).duplicated()].tolist())
+
+    @property
+    def terms(self) -> list[str]:
+        if self.kind == "category":
+            return [f"{self.name}={level}" for level in self.levels[1:]]
+        return [f"{self.name} (days from {self.first_day})" if self.kind == "date" else self.name]
+
+    def values(self, table: Table) -> np.ndarray:
+        """The number, the days or the level's place. NaN where it is missing, or a level is new."""
+        cells = table.frame[self.name]
+        if self.kind == "date":
+            moments, _ = _moments(table, self.name, self.date_order)
+            return ((moments - pd.Timestamp(self.first_day)) / pd.Timedelta(days=1)).to_numpy(float)
+        if self.kind == "category":
+            places = {loosely(level): place for place, level in enumerate(self.levels)}
+            codes, labels = pd.factorize(_labels(cells))
+            return np.array([*(places.get(loosely(label), np.nan) for label in labels), np.nan])[codes]
+        if cells.dtype.kind != "f":
+            raise InputError(f"{table.where(cells.notna().argmax())}: {self.name} should hold numbers")
+        return cells.to_numpy()
+
+    def encoded(self, table: Table) -> np.ndarray:
+        """(rows, terms)."""
+        values = self.values(table)[:, None]
+        if self.kind != "category":
+            return values
+        return np.where(np.isnan(values), np.nan, values == np.arange(1, len(self.levels)))
+
+
+def encode(columns: list[Column], table: Table) -> np.ndarray:
+    return np.hstack([np.empty((len(table.frame), 0)), *(column.encoded(table) for column in columns)])
+
+
+def _labels(cells: pd.Series) -> pd.Series:
+    """`None` is a level like any other, as in a column of treatments."""
+    if cells.dtype.kind != "O":
+        return cells.astype("str").str.removesuffix(".0")
+    return cells.mask(cells.str.lower().isin(set(MISSING) - {"none"}))
+
+
+def _moments(table: Table, name: str, order: str | None) -> tuple[pd.Series, str | None]:
+    cells = table.frame[name] if table.frame[name].dtype.kind == "M" else _labels(table.frame[name])
+    present = cells.dropna()
+
+    def complain(row: int, problem: str) -> InputError:
+        problem = problem.partition("set data.date_format")[0].removesuffix(", or ").removesuffix("; ")
+        return InputError(f"{table.where(present.index[row])}: {name} {problem}; write dates as 2024-01-31")
+
+    codes, distinct, about_cell = each_once(present, complain)
+    dates = parse_dates(distinct, about_cell, order=order)
+    return pd.Series(dates.local[codes], present.index).reindex(cells.index), dates.order

@@ -1,0 +1,127 @@
+"""Where the table is among a file's rows: below its titles and header, and above its footer."""
+
+import re
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from seqrl_cli.contract import InputError, log
+from seqrl_cli.tables.columns import Request, numbered_titles
+from seqrl_cli.tables.numbers import is_number
+from seqrl_cli.tables.settings import MISSING
+
+HEAD_ROWS = 100
+WORDS = re.compile(r"[\W_]*[^\W\d_]")
+TOTALS = "sum|average|avg|mean|summe|gesamt|mittelwert|somme|moyenne|suma|totale|totaal"
+TOTAL = re.compile(rf"((grand )?totals?( .*)?|{TOTALS}):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Sequence[Any]
+
+    @cached_property
+    def filled(self) -> list[str]:
+        texts = (str(cell).strip() for cell in self.cells)
+        return [text for text in texts if text]
+
+
+def find_header(head: list[Row], request: Request, name: str) -> Row:
+    """The fullest row with the named columns, or else the first that is as full as most."""
+    rows = [row for row in head if row.filled]
+    if not rows:
+        raise InputError(f"{name} is empty; a table needs a row of column names, then the data")
+    best = max(rows, key=lambda row: (request.matches(row.cells), len(row.filled)))
+    if request.matches(best.cells) and not _is_data(best, rows):
+        return best
+    usual = statistics.median_high(len(row.filled) for row in rows)
+    # The first column may have no name, as pandas and R write it.
+    full = [row for row in rows if len(row.filled) + (row.cells[0] == "") >= usual]
+    first = _below_titles(full) or full[0]
+    if not _is_data(first, rows):
+        return first
+    counts_up = first.filled == [str(i) for i in range(len(first.cells))]  # As pandas names columns.
+    if counts_up or (len(first.cells) == 1 and "," in first.filled[0]):
+        raise InputError(
+            f"{name}, line {first.line}: this can be read in two ways; add a row of column names"
+        )
+    return Row(first.line - 1, numbered_titles(len(first.cells)))
+
+
+def _is_data(row: Row, rows: list[Row]) -> bool:
+    """Whether a row has a number, and each of its cells is like one below it."""
+    below = [other.cells for other in rows if other.line > row.line and len(other.cells) == len(row.cells)]
+    for position, cell in enumerate(row.cells):
+        if not is_number(cell) and _shape(cell) not in {_shape(cells[position]) for cells in below}:
+            return False
+    return any(is_number(cell) for cell in row.cells)
+
+
+def _shape(cell: Any) -> str:
+    """In a cell with digits, such as a date, only the pattern counts."""
+    text, numbers = re.subn(r"\d+", "0", str(cell).strip())
+    return re.sub(r"[^\W\d]+", "a", text) if numbers else text
+
+
+def _below_titles(rows: list[Row]) -> Row | None:
+    """Words alone after an empty row are the header, even if a title such as `Rate,100` is as full."""
+    for above, row in pairwise(rows[:-1]):
+        if not WORDS.match(above.filled[0]):
+            break
+        are_names = all(WORDS.match(text) and text.lower() not in MISSING for text in row.filled)
+        if are_names and row.line > above.line + 1:
+            return row
+    return None
+
+
+def footer_line(rows: list[Row], width: int, name: str, recurs: Callable[[str], bool]) -> int | None:
+    """Where the footer begins among these last rows. A label that `recurs` in the file is an id."""
+    filled = [row for row in rows if row.filled]
+    first = len(filled)
+    while first and _may_be_footer(filled[first - 1], width) and not recurs(filled[first - 1].filled[0]):
+        first -= 1
+    for index in range(max(first, 1), len(filled)):
+        row = filled[index]
+        after_gap = row.line > filled[index - 1].line + 1
+        if _starts_footer(row, filled[max(first - 1, 0)], after_gap, width):
+            label, count = row.filled[0][:60], len(filled) - index
+            log.warning(
+                f"{name}, line {row.line}: left out a footer of {count} row{'s' * (count > 1)}: {label!r}"
+            )
+            return row.line
+    return None
+
+
+def _may_be_footer(row: Row, width: int) -> bool:
+    """True of totals, and of words that do not fill the table's columns."""
+    label, *rest = row.filled
+    if width > 1 and TOTAL.fullmatch(label):
+        return True
+    is_loose = not rest or len(row.cells) != width
+    is_words = bool(WORDS.match(label)) and label.lower() not in MISSING
+    return is_loose and is_words and not any(map(is_number, rest))
+
+
+def _starts_footer(row: Row, last_data: Row, after_gap: bool, width: int) -> bool:
+    """One sign is not enough, because a damaged last row of data can show any one of them."""
+    label = row.filled[0]
+    if width > 1 and TOTAL.fullmatch(label):
+        return True
+    unlike_data = len(row.cells) != width or not WORDS.match(last_data.filled[0])
+    is_sentence = width > 1 and " " in label
+    return after_gap + unlike_data + is_sentence >= 2
+
+
+def rows_to_keep(is_empty: np.ndarray, width: int) -> np.ndarray:
+    """Empty rows go. But within a lone column they are missing values, unless it is double-spaced."""
+    filled = np.flatnonzero(~is_empty)
+    kept = ~is_empty
+    if width == 1 and (np.diff(filled) == 1).any():
+        kept[filled[0] : filled[-1]] = True
+    return kept
