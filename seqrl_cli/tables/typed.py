@@ -23,7 +23,7 @@ def read_workbook(data: bytes, name: str, request: Request, sheet: str | None) -
     name = f"{name}, sheet {sheet}"
     header = find_header(rows[:HEAD_ROWS], request, name)
     body = rows[header.line :]
-    labels = pd.Series([(row.filled or [None])[0] for row in body], dtype=object)
+    labels = pd.Series([next(iter(row.filled), None) for row in body], dtype=object)
     counts = labels.value_counts()
     footer = footer_line(body[-HEAD_ROWS:], len(header.cells), name, lambda label: counts[label] > 1)
     is_empty = labels.isna().to_numpy()[: footer and footer - header.line - 1]

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from seqrl_cli.contract import InputError, log
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import identity_of_content, identity_of_recipe
-from seqrl_cli.tables.settings import as_list
 from seqrl_cli.trainers.fit.functions import FUNCTIONS
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
+
+if TYPE_CHECKING:
+    from seqrl_cli.trainers.fit.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,13 @@ class Dataset:
     y_names: list[str]
     decimal: str = "."
     recipe: str | None = None
+    rows: "Rows | None" = None
+    """The table behind the samples, if it has categories or dates."""
+
+    @property
+    def input_names(self) -> list[str]:
+        """The user's columns. `x_names` are what they became."""
+        return [column.name for column in self.rows.columns] if self.rows else self.x_names
 
     @cached_property
     def identity(self) -> str:
@@ -32,7 +41,17 @@ class Dataset:
 
 
 def load_dataset(settings: FitSettings) -> Dataset:
-    return _read(settings.data) if settings.data.path else _generated(settings.data)
+    if not settings.data.path:
+        return _generated(settings.data)
+    from seqrl_cli.trainers.fit.rows import read_rows
+
+    return dataset_of(read_rows(settings.data))
+
+
+def dataset_of(rows: "Rows") -> Dataset:
+    is_plain = all(column.kind == "number" for column in rows.columns)
+    terms = [term for column in rows.columns for term in column.terms]
+    return Dataset(rows.samples(), terms, rows.outputs, rows.table.decimal, rows=None if is_plain else rows)
 
 
 def recipe_of(data: FitData) -> str:
@@ -54,37 +73,3 @@ def _generated(data: FitData) -> Dataset:
 
 def _numbered(letter: str, count: int) -> list[str]:
     return [letter] if count == 1 else [f"{letter}{i + 1}" for i in range(count)]
-
-
-def _read(data: FitData) -> Dataset:
-    from seqrl_cli.tables.numbers import NotANumber
-    from seqrl_cli.tables.reading import read_table
-    from seqrl_cli.tables.table import LARGEST
-
-    x, y, weight = as_list(data.x), as_list(data.y), as_list(data.weight)
-    if repeated := {name for name in x + y if (x + y).count(name) > 1}:
-        raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
-    try:
-        table = read_table(data.path, x + y + weight, settings=data, others="drop" if x and y else "number")
-    except NotANumber as error:
-        advice = "" if x and y else "; to leave the column out, set data.x and data.y"
-        raise InputError(f"{error}{advice}") from None
-    others = [name for name in table.frame if name not in x + y + weight]
-    y = y or others[-1:]
-    x = x or [name for name in others if name not in y]
-    if not (x and y):
-        raise InputError(f"{table.name} needs an input and an output column; set data.x and data.y")
-    table = table.complete(x + y + weight)
-    for name in x + y + weight:
-        table.require_range(name, 0 if name in weight else -LARGEST)
-    samples = Samples(table.matrix(x), table.matrix(y), table.matrix(weight)[:, 0] if weight else None)
-    return Dataset(_without_weightless(samples, table.name), x, y, table.decimal)
-
-
-def _without_weightless(samples: Samples, name: str) -> Samples:
-    if samples.weights is None or samples.weights.all():
-        return samples
-    if not samples.weights.any():
-        raise InputError(f"{name}: every row has weight 0; check data.weight")
-    log.warning("%s: left out %d rows of weight 0", name, (samples.weights == 0).sum())
-    return samples[samples.weights > 0]

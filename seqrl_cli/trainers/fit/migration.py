@@ -13,5 +13,5 @@ def from_format_1(settings: FitSettings, state: State) -> State:
     identity = fingerprint if settings.data.path else recipe_of(settings.data)
     rows = round(model["baselines"]["constant"]["freedom"]) + 1
     trained_on = TrainedOn(identity, model.pop("row_hashes"), one_in=-(-rows // 1000))
-    model |= {"trained_on": vars(trained_on), "copies_together": False, "opening": None}
+    model |= {"trained_on": vars(trained_on), "copies_together": False, "opening": None, "columns": []}
     return state | {"model": model}

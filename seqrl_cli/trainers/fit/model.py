@@ -1,6 +1,7 @@
 """A fitted function: score it, apply it to a table, and draw it."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.networks.perceptron import Perceptron
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows, repeats_opening
-from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.dataset import Dataset, dataset_of
 from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
 from seqrl_cli.trainers.fit.settings import FitSettings
 from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, split, with_copies_grouped
@@ -19,6 +20,8 @@ from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, s
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+
+    from seqrl_cli.tables.encoding import Column
 
 NATURAL_REPEATS = (
     "The columns have so few values that identical rows count as separate observations. "
@@ -56,6 +59,8 @@ class Fitted(ABC):
 
     def rows(self, dataset: Dataset) -> tuple[Samples, Samples]:
         """The rows that the model was fitted to, and those that it has not seen."""
+        if dataset.rows and dataset.input_names == [column["name"] for column in self.state["columns"]]:
+            dataset = dataset_of(replace(dataset.rows, columns=self._columns()))
         if (len(dataset.x_names), len(dataset.y_names)) != (len(self.x_names), len(self.y_names)):
             raise InputError(f"data: this model maps {self.x_names} to {self.y_names}; give as many columns")
         for names, own in (dataset.x_names, self.x_names), (dataset.y_names, self.y_names):
@@ -66,6 +71,11 @@ class Fitted(ABC):
         self._require_same_use(dataset)
         samples = with_copies_grouped(dataset.samples) if self.state["copies_together"] else dataset.samples
         return split(samples, self.state["holdout"], self.state["split_seed"], "test")
+
+    def _columns(self) -> list["Column"]:
+        from seqrl_cli.tables.encoding import Column
+
+        return [Column(**column) for column in self.state["columns"]] or list(map(Column, self.x_names))
 
     def _require_same_use(self, dataset: Dataset) -> None:
         """On the training data these keys could change nothing, and must not seem to."""
@@ -119,13 +129,21 @@ class Fitted(ABC):
         return []
 
     def predict(self, source: Any) -> "DataFrame":
+        from seqrl_cli.tables.encoding import encode
         from seqrl_cli.tables.reading import read_table
 
         settings, mark = self.settings.data.for_new_file(), self.state["decimal"]
-        table = read_table(source, self.x_names, settings=settings, others="keep", usual_mark=mark)
-        x = table.matrix(self.x_names)
+        columns = self._columns()
+        numbers = [column.name for column in columns if column.kind == "number"]
+        texts = [column.name for column in columns if column.kind != "number"]
+        table = read_table(source, numbers, texts, settings, others="keep", usual_mark=mark)
+        x = encode(columns, table)
         if (gaps := np.isnan(x).any(axis=1)).any():
-            log.warning("%s: rows that lack an input, and get no prediction: %d", table.name, gaps.sum())
+            log.warning(
+                "%s: rows that lack an input or have a new category, and get no prediction: %d",
+                table.name,
+                gaps.sum(),
+            )
             x[gaps] = self.domain.centre
         if outside := ((x < self.domain.low) | (x > self.domain.high)).any(axis=1).sum():
             log.warning("%s: rows outside the range of the training data: %d", table.name, outside)

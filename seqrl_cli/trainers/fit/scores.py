@@ -35,6 +35,7 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
     return {
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
+        "columns": [vars(column) for column in dataset.rows.columns] if dataset.rows else [],
         "trained_on": vars(trained_on),
         "opening": _opening(dataset.samples, data),
         "weights_fingerprint": dataset.weights_fingerprint,

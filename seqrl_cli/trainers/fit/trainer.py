@@ -25,7 +25,7 @@ VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 20_000
 def fit_trainer(settings: FitSettings, dataset: Dataset) -> Trainer:
     model = settings.model
     model.warn_of_unused_keys()
-    settings = settings.fill({"data.x": dataset.x_names, "data.y": dataset.y_names})
+    settings = settings.fill({"data.x": dataset.input_names, "data.y": dataset.y_names})
     if settings.data.copies_together is None:
         settings = settings.fill({"data.copies_together": not repeats_are_natural(dataset.samples)})
     if settings.data.copies_together:

@@ -28,7 +28,9 @@ def _columns_and_tail(columns: State, tail: State) -> tuple[State, State]:
     tail["keys"] = [[name] if id_name else [] for name in tail.pop("ids")]
     calendar["days"] = [calendar.pop("day")]
     if calendar["unit"] == "business day":
-        week = np.busday_offset("1970-01-01", calendar["origin"] + np.arange(5)).astype(np.int64)
+        week = np.busday_offset(np.datetime64("1970-01-01"), calendar["origin"] + np.arange(5)).astype(
+            np.int64
+        )
         origin = int(week[0]) * DAY + calendar["clock"]
         calendar |= {"unit": "microsecond", "origin": origin, "step": DAY, "open": (week - week[0]).tolist()}
     return columns | {"id_names": as_list(id_name), "calendar": calendar}, tail

@@ -167,3 +167,16 @@ def test_points_that_may_separate_thousands_are_not_guessed(here):
     with pytest.raises(InputError, match=r"data\.decimal"):
         run.predict(Path("new.csv"))
     assert run.predict(Path("new.csv"), {"data.decimal": ","}).y_pred[0] == pytest.approx(2)
+
+
+def test_categories_and_dates_are_inputs_and_ids_are_not(here):
+    days, kinds = np.arange(30), ["tea", "Tea", "milk"] * 10
+    dates = pd.date_range("2024-01-01", periods=30).strftime("%d/%m/%Y")
+    y = 2 + 0.5 * days + 3 * (np.array(kinds) == "milk")
+    table = {"row_id": days, "who": [f"p{i}" for i in days], "day": dates, "kind": kinds, "y": y}
+    pd.DataFrame(table).to_csv("t.csv", index=False)
+    run = seqrl_cli.train({"trainer": "fit", "data.path": "t.csv", "model.degree": 1}, "run")
+    found = pd.read_csv("run/coefficients.csv").set_index("term").value.to_dict()
+    assert found == pytest.approx({"1": 2, "day (days from 2024-01-01)": 0.5, "kind=milk": 3})
+    predicted = run.predict({"day": ["02/01/2024"] * 2, "kind": ["MILK", "gin"]}).y_pred
+    np.testing.assert_allclose(predicted, [5.5, np.nan])
