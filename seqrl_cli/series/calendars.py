@@ -83,10 +83,10 @@ class Calendar:
 
     def through(self, time: np.ndarray) -> "Calendar":
         """A calendar with this step, moved to pass through one time."""
-        if self.unit != "month":
-            return replace(
-                self, origin=time.item() if self.unit == "number" else int(time.astype(int)), open=[]
-            )
+        if self.unit == "number":
+            return replace(self, origin=time.item())
+        if self.unit == "microsecond":
+            return replace(self, origin=int(time.astype(int)), open=[])
         month, clock = int(time.astype("M8[M]").astype(int)), int(time.astype(int) % DAY)
         return replace(self, origin=month, days=[time.item().day], weekdays=False, clock=clock)
 

@@ -9,12 +9,9 @@ from seqrl_cli.series.calendars import DAY, HOUR, MONTH, SECOND, WEEK, Calendar
 # Times are rounded to the grid from this many steps away: three days, in weekly data.
 TOLERANCES = {"microsecond": 0.44, "month": 0.44, "number": 0.125}
 ROUND_STEPS = [unit * count for unit in (1000, SECOND, 60 * SECOND) for count in (1, 2, 5, 10, 15, 20, 30)]
-ROUND_STEPS += [
-    SECOND // 20,
-    SECOND // 10,
-    SECOND // 2,
-    *(HOUR * count for count in (1, 2, 3, 4, 6, 12, 24, 168)),
-]
+ROUND_STEPS += [SECOND // 20, SECOND // 10, SECOND // 2]
+ROUND_STEPS += [HOUR * count for count in (1, 2, 3, 4, 6, 12, 24, 168)]
+SHORTEST_MONTH = 25 * DAY  # Between last business days, around a holiday.
 FEWEST_ABSENCES = 3
 CHANCE = 0.001  # That gaps at random close any step of the week.
 
@@ -35,17 +32,15 @@ def infer_calendar(times: np.ndarray, earlier: np.ndarray, later: np.ndarray) ->
 
     fixed = Calendar("microsecond")
     if not gaps.size:
-        return (
-            Calendar("month").through(times[0]) if times[0].item().day == 1 else _aligned(fixed, ticks, DAY)
-        )
+        starts_month = times[0].item().day == 1
+        return Calendar("month").through(times[0]) if starts_month else _aligned(fixed, ticks, DAY)
     usual = _usual_step(gaps)
-    if usual <= WEEK and not (gaps % usual).any():
+    if usual < SHORTEST_MONTH and not (gaps % usual).any():
         return _aligned(fixed, ticks, usual)
     nearest = min(ROUND_STEPS, key=lambda step: abs(np.log(step / np.median(gaps))))
     agreed = [step for step in (usual, nearest) if np.median(abs(gaps / step - np.rint(gaps / step))) < 0.15]
-    candidates = _monthly(times, gaps) + [
-        _aligned(fixed, ticks, step) for step in agreed if 5 * step > np.median(gaps)
-    ]
+    candidates = _monthly(times, gaps)
+    candidates += [_aligned(fixed, ticks, step) for step in agreed if 5 * step > np.median(gaps)]
     best = min(candidates or [_aligned(fixed, ticks, usual)], key=misfit)
     # A logger that waits between readings keeps a step of its own, a little over the one it was set to.
     drifting = _aligned(fixed, ticks, round(_mean_step(gaps)))
@@ -61,7 +56,7 @@ def _monthly(times: np.ndarray, gaps: np.ndarray) -> list[Calendar]:
     months = times.astype("M8[M]")
     days = (times.astype("M8[D]") - months).astype(np.int64) + 1
     shape = Calendar("month", clock=_commonest(times.view(np.int64) % DAY))
-    if np.median(gaps) >= 25 * DAY:
+    if np.median(gaps) >= SHORTEST_MONTH:
         step = _usual_step(np.maximum(np.rint(gaps / MONTH), 1).astype(np.int64))
         shapes = [replace(shape, days=[day]) for day in (31, _commonest(days), 30, 29)]
         shapes += [replace(shape, days=[day], weekdays=True) for day in (1, 31)]
@@ -119,12 +114,14 @@ def without_closed(calendar: Calendar, times: np.ndarray, only_weekends: bool) -
     positions = np.unique(calendar.locate(times)[0])
     per_week, per_day = WEEK // step, DAY // step
     slots = np.arange(per_week)
+    # For each step of the week: how often it has a row, and how often it came round.
     seen = np.bincount(positions % per_week, minlength=per_week)
     passed = (positions[-1] - slots) // per_week - (positions[0] - 1 - slots) // per_week
     missed_share = 1 - seen.sum() / passed[seen > 0].sum()
     needed = max(FEWEST_ABSENCES, np.log(CHANCE / per_week) / np.log(missed_share + 1e-9))
     is_weekend = ~np.is_busday(calendar.stamps(slots).astype("M8[D]"))
-    closed = is_weekend & (not seen[is_weekend].any() and passed[is_weekend].any())
+    skips_weekends = passed[is_weekend].any() and not seen[is_weekend].any()
+    closed = is_weekend & skips_weekends
     if only_weekends:
         closed &= step == DAY
     else:

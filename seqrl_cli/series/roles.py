@@ -23,20 +23,16 @@ def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
     """The settings with a layout, and the columns that it needs."""
     if settings.layout == "wide" or (not (settings.layout or settings.target) and _is_wide(cells, settings)):
         return settings.replace({"layout": "wide", "id": settings.id or _wide_id(cells)})
-    named = [
-        name
-        for role in (settings.id, settings.time, settings.known, settings.target)
-        for name in as_list(role)
-    ]
-    kinds = pd.Series(
-        {name: _kind(cells, name, settings) for name in cells.columns if name not in named}, dtype=str
-    )
+    roles = settings.id, settings.time, settings.known, settings.target
+    named = {name for role in roles for name in as_list(role)}
+    free = [name for name in cells.columns if name not in named]
+    kinds = pd.Series([_kind(cells, name, settings) for name in free], free, dtype=str)
     dates, clocks = list(kinds.index[kinds == "date"]), list(kinds.index[kinds == "clock"])
     if len(dates) > 1 and settings.time is None:
         raise InputError(f"{cells.name}: {' and '.join(dates[:2])} both hold dates; set data.time to one")
     time = settings.time
     if time is None:  # In file order, a table with its newest row first would run backwards.
-        time = dates + clocks[:1] if dates else _parts(list(kinds.index))
+        time = dates + clocks[:1] if dates else _parts(cells, free)
     if settings.target:
         return settings.replace({"time": time})
     others = kinds.drop([name for name in kinds.index if name in time or name.startswith(UNNAMED)])
@@ -54,7 +50,7 @@ def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
     return settings.replace({"layout": "long", "target": numbers, "time": time})
 
 
-def _parts(names: list[str]) -> list[str]:
+def _parts(cells: Cells, names: list[str]) -> list[str]:
     """A year's column and the finer ones that go with it, by their names."""
     found: list[str] = []
     for pattern in PARTS:
@@ -62,14 +58,16 @@ def _parts(names: list[str]) -> list[str]:
         if not matching:
             break
         found.append(matching[0])
-    return found if len(found) > 1 else []
+    if len(found) < 2:
+        return []
+    years = as_text(cells.columns[found[0]], trim=True).dropna().astype("str")
+    return found if years.str.fullmatch(r"\d{4}").any() else []  # Years 1, 2, 3 are on no calendar.
 
 
 def step_titles(cells: Cells, ids: list[str]) -> pd.Series:
     """A wide table's columns of values. Columns of labels before dates or years are left out."""
-    titles = pd.Series(
-        [name for name in cells.columns if name not in ids and not name.startswith(UNNAMED)], dtype="str"
-    )
+    titles = pd.Series(list(cells.columns), dtype="str")
+    titles = titles[~titles.isin(ids) & ~titles.str.startswith(UNNAMED)].reset_index(drop=True)
     steps = titles[titles.str.contains(r"\d").cummax()].reset_index(drop=True)
     return steps if are_times(steps) else titles
 
@@ -82,9 +80,8 @@ def _wide_id(cells: Cells) -> list[str]:
     """The first column, with as many of the next labels as it takes to tell the rows apart."""
     ids = list(cells.columns)[:1]
     steps = set(step_titles(cells, ids))
-    labels = pd.DataFrame(
-        {name: as_text(column, True) for name, column in cells.columns.items() if name not in steps}
-    )
+    names = [name for name in cells.columns if name not in steps]
+    labels = pd.DataFrame({name: as_text(cells.columns[name], trim=True) for name in names})
     for name in labels.columns[1:]:
         if labels.duplicated([*ids, name]).sum() < labels.duplicated(ids).sum():
             ids.append(name)

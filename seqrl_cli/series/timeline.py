@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.series.calendars import Calendar
+from seqrl_cli.series.calendars import DAY, Calendar
 from seqrl_cli.series.inference import infer_calendar, is_off, without_closed
 from seqrl_cli.series.times import Times, complaint_about, without_summer_time
 from seqrl_cli.tables.days import Complaint
@@ -53,9 +53,8 @@ def place_rows(
     if twins.size:
         first, second = sorted(rows[twins[0] : twins[0] + 2])
         way_out = FILE_ORDER if series.any() else f"set data.id for several series, or {FILE_ORDER}"
-        raise complain(
-            second, f"is also on {table.unit} {table.lines[first]}; keep one of them, or {way_out}"
-        )
+        problem = f"is also on {table.unit} {table.lines[first]}"
+        raise complain(second, f"{problem}; keep one of them, or {way_out}")
 
     calendar = infer_calendar(distinct, ranks[:-1][follows], ranks[1:][follows])
     calendar = without_closed(calendar, distinct, only_weekends=not skip_closed)
@@ -66,18 +65,16 @@ def place_rows(
     if not off.any():  # Rounding may give two times one position.
         off[1:] = follows & (np.diff(positions) == 0)
     if off.any():
-        raise complain(
-            rows[off].min(), f"is off the grid, whose step is {calendar}; correct it, or {FILE_ORDER}"
-        )
+        problem = f"is off the grid, whose step is {calendar}"
+        raise complain(rows[off].min(), f"{problem}; correct it, or {FILE_ORDER}")
     shifts = np.zeros(series.max() + 1, np.int64)
     if errors.any() and calendar.unit != "number":
         shifts = _steady_shifts(errors, series[rows])
         shifts[abs(shifts) < calendar.length / 100] = 0
         moved = rows[abs(errors - shifts[series[rows]]) > JITTER * calendar.length]
         if moved.size and not calendar.weekdays:
-            log.warning(
-                f"{table.where(moved.min())}: {moved.size:,} times were rounded to steps of {calendar}"
-            )
+            place = table.where(moved.min())
+            log.warning(f"{place}: {moved.size:,} times were rounded to steps of {calendar}")
     timeline = Timeline(rows, positions, replace(calendar, utc_offset=times.utc_offset), shifts)
     _check_gaps(timeline, follows, complain)
     return timeline
@@ -99,6 +96,8 @@ def _steady_shifts(errors: np.ndarray, series: np.ndarray) -> np.ndarray:
 
 def _as_trained(own: Calendar, trained: Calendar, times: np.ndarray, gaps: int, name: str) -> Calendar:
     """The calendar of training, or one with its step that falls on other days or hours."""
+    if trained.open and trained.step == DAY and own.unit != "number":
+        trained = _on_same_days(trained, times, name)
     if (own.unit == "number") == (trained.unit == "number"):
         positions, errors = trained.locate(times)
         steps = np.diff(positions)
@@ -117,6 +116,20 @@ def _as_trained(own: Calendar, trained: Calendar, times: np.ndarray, gaps: int, 
         f"{name} {found}, but the model was trained on a step of {trained}; "
         "give data at that frequency, or train on this data"
     )
+
+
+def _on_same_days(trained: Calendar, times: np.ndarray, name: str) -> Calendar:
+    """Daily input may come at another hour. On other days of the week, it would have another season."""
+    if is_off(trained, 4 * trained.locate(times)[1]).any():
+        midnight = trained.origin // DAY * DAY
+        trained = replace(trained, origin=midnight + int(times[0].astype(int)) % DAY)
+    closed = times[abs(trained.locate(times)[1]) > DAY / 2]
+    if closed.size:
+        raise InputError(
+            f"{name} has a row on {pd.Timestamp(closed[0]):%A %Y-%m-%d}, a day of the week that the "
+            "training data never has; remove such rows, or train on this data"
+        )
+    return trained
 
 
 def _check_gaps(timeline: Timeline, follows: np.ndarray, complain: Complaint) -> None:

@@ -43,7 +43,7 @@ def read_times(
     complain = complaint_about(table, names)
     column, *others = (table.frame[name] for name in names)
     if others and column.dtype.kind != "M" and column.str.fullmatch(r"\d{4}").all():
-        column, others = _joined(column, *others), []
+        column, others = _joined(column, *(part.astype("str") for part in others)), []
     codes, cells, about_cell = each_once(column, complain)
     was_count = like and like["calendar"]["unit"] == "number" and cells.dtype.kind != "M"
     if not was_count and "-" in (settings.date_format or "-"):  # Codes are spelt with hyphens.
@@ -71,10 +71,10 @@ def _joined(years: pd.Series, parts: pd.Series, *finer: pd.Series) -> pd.Series:
     """One column from a year's; a month's, a quarter's or a week's; and then any day, hour and minute."""
     name, most = str(parts.name).lower(), pd.to_numeric(parts, errors="coerce").max()
     unit = "-"
-    if not name.startswith("m") and parts.str.isdigit().all() and not finer:
-        if name.startswith("w") or most > 12:
+    if not name.startswith("m") and parts.str.isdigit().all():
+        if name.startswith("w") or (most > 12 and not finer):
             unit = "W"
-        elif name.startswith("q") or most == 4:
+        elif name.startswith("q") or (most == 4 and not finer):
             unit = "Q"
     text = years + unit + parts
     if finer:
@@ -91,9 +91,8 @@ def _counts(
     table: Table, name: str, cells: pd.Series, codes: np.ndarray, settings: SeriesSettings
 ) -> np.ndarray:
     lines = table.lines[~pd.Index(codes).duplicated()]
-    distinct = Cells(
-        table.name, {name: pa.chunked_array([cells.to_numpy(object)], pa.string())}, lines, table.unit
-    )
+    column = pa.chunked_array([cells.to_numpy(object)], pa.string())
+    distinct = Cells(table.name, {name: column}, lines, table.unit)
     columns, _ = parse_numbers(distinct, [name], settings.replace({"missing": []}))
     numbers = columns[name]
     is_usable = np.abs(numbers) < 2**53

@@ -93,6 +93,5 @@ def _split(cells: pd.Series) -> pd.DataFrame:
     cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)", r"\1 \2:\3", regex=True)
     cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)$", r"\1 \2:00", regex=True)
     parts = cells.astype(pd.ArrowDtype(pa.string())).str.extract(DATE_AND_CLOCK).astype("str")
-    return pd.DataFrame(
-        {"date": parts["date"].fillna(cells), "clock": parts["clock"].fillna("").replace("", "0")}
-    )
+    clocks = parts["clock"].fillna("").replace("", "0")
+    return pd.DataFrame({"date": parts["date"].fillna(cells), "clock": clocks})

@@ -63,9 +63,8 @@ def parse_days(cells: pd.Series, complain: Complaint, order: str | None) -> tupl
     if not differ.any():
         return readings["day"], None
     if len(valid) == 2:
-        valid = (
-            [order] if order in valid else [first for first in valid if _fullness(readings[first]) > 1 / 3]
-        )
+        regular = [first for first in valid if _fullness(readings[first]) > 1 / 3]
+        valid = [order] if order in valid else regular
     if len(valid) != 1:
         row = differ.argmax()
         raise complain(row, f"may have the day or the month first; {_ask('day', 'month', cells[row])}")

@@ -1,6 +1,7 @@
 """CSV, TSV and their relatives. Arrow parses the data; the csv module looks at the file's two ends."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -22,6 +23,7 @@ from seqrl_cli.tables.table import Cells
 SEPARATORS = "\t;|, "  # The last two also occur inside numbers.
 HEAD_BYTES, TAIL_BYTES = 2**22, 2**16
 QUOTED = rb'"(?:[^"]|"")*+"'
+CELL_END = re.compile(rb"[\t;|,]")
 COMMENTS = re.compile(rb"(?:#(?:[ #].*)?\r?\n)+")
 
 
@@ -76,14 +78,17 @@ def _merit(text: bytes, separator: str, request: Request) -> tuple[int, bool]:
 
 
 def _without_comments(text: bytes) -> bytes:
-    """Comments that open a file become empty lines. Right above numbers, the last may be the header."""
+    """Comments that open a file become empty lines. Right above data, the last may be the header."""
     comments = COMMENTS.match(text)
     if not comments:
         return text
     *notes, last = comments[0].splitlines()
     rest = text[comments.end() :]
-    is_above_numbers = re.match(rb'[\s"]*[-+.]?\d', rest)
-    return b"\n" * len(notes) + (last.lstrip(b"# ") if is_above_numbers else b"") + b"\n" + rest
+    below = CELL_END.split(rest[:HEAD_BYTES].lstrip().partition(b"\n")[0])
+    are_numbers = [bool(re.match(rb'[\s"]*[-+.]?\d', cell)) for cell in below]
+    is_header = are_numbers[0] or (any(are_numbers) and len(below) == len(CELL_END.split(last)))
+    header = last.lstrip(b"# ") if is_header else b""
+    return b"\n" * len(notes) + header + b"\n" + rest
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:
@@ -141,7 +146,7 @@ class _Body:
         rows: list[Row] = []
         with suppress(csv.Error):
             rows = list(_rows(self.text[tail:], self.separator, first_line))
-        line = footer_line(rows, self.width, self.name, self._recurs)
+        line = footer_line(rows, self.width, self.name, functools.cache(self._recurs))
         if line is None:
             return len(self.text)
         last_kept = max(row.line for row in rows if row.line < line)
@@ -155,7 +160,10 @@ class _Body:
 
     def _lines(self, rows: int) -> pd.Index:
         first = self.header.line + 1
-        if rows >= self.text.count(b"\n", self.start, self.end - 1) + 1:
+        has_row_per_line = rows > self.text.count(b"\n", self.start, self.end - 1)
+        last_line = self.text.rfind(b"\n", 0, self.end - 1) + 1
+        may_be_cut_off = self.text.count(b'"', last_line, self.end) % 2  # Arrow would close the quote.
+        if has_row_per_line and not may_be_cut_off:
             return pd.RangeIndex(first, first + rows)
         return pd.Index([row.line for row in self._checked_rows()])
 
@@ -190,6 +198,6 @@ class _Body:
         )
 
     def _empty_lines(self) -> np.ndarray:
-        empty = re.compile(rb'\n(?:[ \t\r%b]|"")*+(?=\n|\Z)' % re.escape(self.separator.encode()))
+        empty = re.compile(rb'\n(?:[ \t\r\f\v%b]|"")*+(?=\n|\Z)' % re.escape(self.separator.encode()))
         ends = [0] + [found.start() + 1 for found in empty.finditer(self.text, 0, self.end)]
         return 1 + np.cumsum([self.text.count(b"\n", *span) for span in itertools.pairwise(ends)], dtype=int)

@@ -48,9 +48,8 @@ def find_header(head: list[Row], request: Request, name: str) -> Row:
         return first
     counts_up = first.filled == [str(i) for i in range(len(first.cells))]  # As pandas names columns.
     if counts_up or (len(first.cells) == 1 and "," in first.filled[0]):
-        raise InputError(
-            f"{name}, line {first.line}: this can be read in two ways; add a row of column names"
-        )
+        place = f"{name}, line {first.line}"
+        raise InputError(f"{place}: this can be read in two ways; add a row of column names")
     return Row(first.line - 1, numbered_titles(len(first.cells)))
 
 
@@ -84,16 +83,17 @@ def footer_line(rows: list[Row], width: int, name: str, recurs: Callable[[str], 
     """Where the footer begins among these last rows. A label that `recurs` in the file is an id."""
     filled = [row for row in rows if row.filled]
     first = len(filled)
-    while first and _may_be_footer(filled[first - 1], width) and not recurs(filled[first - 1].filled[0]):
+    while first and _may_be_footer(filled[first - 1], width):
         first -= 1
     for index in range(max(first, 1), len(filled)):
         row = filled[index]
         after_gap = row.line > filled[index - 1].line + 1
-        if _starts_footer(row, filled[max(first - 1, 0)], after_gap, width):
-            label, count = row.filled[0][:60], len(filled) - index
-            log.warning(
-                f"{name}, line {row.line}: left out a footer of {count} row{'s' * (count > 1)}: {label!r}"
-            )
+        if not _starts_footer(row, filled[max(first - 1, 0)], after_gap, width):
+            continue
+        footer = filled[index:]
+        if not any(recurs(each.filled[0]) for each in reversed(footer)):  # Last, as it searches the file.
+            size = f"{len(footer)} row{'s' * (len(footer) > 1)}"
+            log.warning(f"{name}, line {row.line}: left out a footer of {size}: {row.filled[0][:60]!r}")
             return row.line
     return None
 

@@ -136,11 +136,10 @@ def _floats(block: pa.ChunkedArray, mark: str, settings: TableSettings) -> "pa.C
 
 
 def _complaint(cell: str, mark: str) -> str:
+    problem = f"{cell[:60]!r} is not a number"
     if is_number(cell):
-        return (
-            f'{cell[:60]!r} is not a number with the decimal mark "{mark}"; correct it, or set data.decimal'
-        )
-    return f"{cell[:60]!r} is not a number; correct it, or add it to data.missing"
+        return f'{problem} with the decimal mark "{mark}"; correct it, or set data.decimal'
+    return f"{problem}; correct it, or add it to data.missing"
 
 
 def _finite(values: np.ndarray, cells: Cells, name: str, mark: str, settings: TableSettings) -> np.ndarray:

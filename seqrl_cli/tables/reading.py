@@ -45,11 +45,8 @@ def read_table(
 def read_cells(source: Any, request: Request, settings: TableSettings) -> Cells:
     if source is None:
         raise InputError("an input table is needed: a CSV, TSV, Parquet or xlsx file")
-    cells = (
-        _read_file(source, request, settings)
-        if sources.is_file(source)
-        else typed.read_memory(source, request)
-    )
+    is_file = sources.is_file(source)
+    cells = _read_file(source, request, settings) if is_file else typed.read_memory(source, request)
     if cells.lines.empty:
         raise InputError(f"{cells.name} has no rows of data; add some below the column names")
     cells.columns = {name: _simplified(cells, name) for name in cells.columns}
@@ -76,10 +73,10 @@ def with_types(cells: Cells, request: Request, settings: TableSettings, usual_ma
     for name, kind in kinds.items():
         if kind in ("text", "keep"):
             columns[name] = as_text(cells.columns[name], trim=kind == "text")
-    unasked_and_empty = {
-        name for name in numbers if name not in request.kinds and np.isnan(columns[name]).all()
-    }
-    in_order = {name: columns[name] for name in kinds if name in columns and name not in unasked_and_empty}
+    for name in numbers:
+        if name not in request.kinds and np.isnan(columns[name]).all():
+            del columns[name]
+    in_order = {name: columns[name] for name in kinds if name in columns}
     frame = pd.DataFrame(in_order, range(len(cells.lines)), copy=False)
     pa.default_memory_pool().release_unused()
     return Table(frame, cells.name, cells.lines, cells.unit, mark)

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.tables.sources import display_name, read_bytes, to_utf8
+from seqrl_cli.tables.sources import display_name, is_file, read_bytes, to_utf8
 
 Pair = tuple[str, str]
 
 
 def read_lines(source: Any, encoding: str | None = None) -> tuple[list[str], str]:
     """The lines of a path, an open binary file or a list of texts; and a name for messages."""
-    if isinstance(source, Path | str) or hasattr(source, "read"):
+    if is_file(source):
         name, data = display_name(source), read_bytes(source)
         lines = to_utf8(data, name, encoding).decode().split("\n") if data else [""]
         return _cleaned(lines if lines[-1] else lines[:-1]), name

@@ -295,7 +295,7 @@ def stamped(stamps, **columns):
 
 def test_hours_and_days_that_never_occur_are_skipped():
     hours = pd.date_range("2024-05-06", "2024-06-01 23:00", freq="h")
-    frame = stamped(hours[(hours.hour >= 9) & (hours.hour < 17) & (hours.dayofweek < 6)])
+    frame = stamped(hours[(hours.hour >= 9) & (hours.hour < 17) & (hours.day_of_week < 6)])
     data = read(frame)
     assert (following(data), data.calendar.season) == ("2024-06-03 09:00:00", 8)
     assert_array_equal(data.values[:, 0], frame.y)
@@ -364,3 +364,30 @@ def test_ids_of_several_columns_and_spellings(caplog):
 )
 def test_times_are_found_without_being_named(text, expected):
     assert following(read(text)) == expected
+
+
+def test_two_stamps_a_fortnight_apart_are_not_half_months():
+    assert following(timed("2021-01-06|2021-01-20")) == "2021-02-03"
+
+
+def test_a_model_of_business_days_keeps_them_at_another_hour_and_refuses_weekends():
+    trained = timed("|".join(pd.bdate_range("2024-01-01", periods=15).astype(str)))
+    assert following(timed("2024-03-01 16:00", trained)) == "2024-03-04 16:00:00"
+    assert following(timed("2024-02-29 16:00|2024-03-01 16:00", trained)) == "2024-03-04 16:00:00"
+    assert following(timed("2024-02-28 23:59|2024-03-01 00:01", trained)) == "2024-03-04"
+    with pytest.raises(InputError, match="Saturday 2024-03-02"):
+        timed("2024-03-01|2024-03-02|2024-03-03", trained)
+
+
+def test_a_week_beside_its_day_is_not_a_month():
+    assert following(read("year,week,day,y\n2024,2,1,5\n2024,2,2,6\n")) == "2024-01-10"
+
+
+def test_years_that_only_count_leave_the_rows_in_file_order():
+    assert following(read("year,month,y\n1,1,5\n1,2,6\n", target="y")) == "2"
+
+
+def test_a_year_beside_date_cells_is_refused():
+    frame = pd.DataFrame({"a": [2020, 2020], "b": pd.date_range("2020", periods=2), "y": [1, 2]})
+    with pytest.raises(InputError, match="row 1"):
+        read(frame, target="y", time=["a", "b"])

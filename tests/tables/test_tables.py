@@ -344,3 +344,20 @@ def test_a_first_accent_may_come_late(encoding):
 def test_parquet_keeps_an_unnamed_index_of_dates():
     frame = pd.DataFrame({"y": [1.0, 2.0]}, pd.period_range("2024-01", periods=2, freq="M"))
     assert read(frame.to_parquet(), "y", others="keep").frame.date[1] == pd.Timestamp("2024-02-01")
+
+
+@pytest.mark.parametrize("text", ["# of shop,x,y\na,1,2\n", "# Notes\n# shop;x;y\na;1;2\n", "x,y\n1,2\n\f\n"])
+def test_a_commented_header_above_text_and_a_page_break(text):
+    assert_columns(read(text), x=[1], y=[2])
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_file_cut_off_within_quotes_is_refused(end):
+    with pytest.raises(InputError, match=r"line 3.*quotation"):
+        read('x,y,z\n"1","2",a\n"3","4","b' + end)
+
+
+def test_last_rows_of_words_do_not_each_cost_a_search_of_the_file(monkeypatch):
+    monkeypatch.setattr("seqrl_cli.tables.delimited._Body._recurs", lambda *_: pytest.fail("searched"))
+    table = read("id\n" + "".join(f"shop{i}\n" for i in range(50)), "", ["id"])
+    assert len(table.frame) == 50
