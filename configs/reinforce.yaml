@@ -5,7 +5,7 @@ env:
   copies: 4
 model:
   critic: false
-  standardise: false  # As in the textbook. On this task it learns better so, too.
+  standardise: false  # As in the textbook. With true, it may settle for running off the track.
 train:
   steps: 100_000
   rollout: 1

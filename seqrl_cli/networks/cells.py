@@ -2,7 +2,7 @@
 
 `gates` comes in as x W + b for every step, (time, batch, gates, width), and is overwritten by the
 gates' values. `matrix` is U, which carries h to the next step's gates. Where `starts` is true an
-episode begins, so no memory passes forward and no gradient passes back.
+episode begins, so no memory passes forward and no gradient passes back. `by_x` is the gradient of x.
 """
 
 import numpy as np
@@ -29,7 +29,8 @@ def gru_forward(
     recalled = np.empty_like(gates)
     for t in range(steps):
         _recall(matrix, memory, starts, before, after, t, recalled[t])
-        g, u, h, h_new = gates[t], recalled[t], before[HIDDEN, t], after[HIDDEN, t]
+        g, u = gates[t], recalled[t]  # (batch, gates, width)
+        h, h_new = before[HIDDEN, t], after[HIDDEN, t]  # (batch, width)
         for i in range(batch):
             for gate in range(NEW):
                 for j in range(width):
@@ -51,7 +52,9 @@ def gru_backward(
     transposed = np.ascontiguousarray(matrix.T)
     later = np.zeros((batch, width), np.float32)  # What the following steps add to the gradient of h.
     for t in range(steps - 1, -1, -1):
-        g, u, h, by_g, by_u = gates[t], recalled[t], before[HIDDEN, t], by_gates[t], by_recalled[t]
+        g, by_g = gates[t], by_gates[t]  # (batch, gates, width)
+        u, by_u = recalled[t], by_recalled[t]  # (batch, gates, width)
+        h = before[HIDDEN, t]  # (batch, width)
         for i in range(batch):
             for j in range(width):
                 r, z, n = g[i, RESET, j], g[i, KEEP, j], g[i, NEW, j]
@@ -75,10 +78,13 @@ def lstm_forward(
 ) -> Floats:
     """c ← f c + i g, and h ← o tanh c (Hochreiter and Schmidhuber 1997). It returns every tanh c."""
     steps, batch, _, width = gates.shape
-    u, squashed = np.empty_like(gates[0]), np.empty_like(after[CELL])
+    u = np.empty_like(gates[0])  # h U, for one step.
+    squashed = np.empty_like(after[CELL])
     for t in range(steps):
         _recall(matrix, memory, starts, before, after, t, u)
-        g, c, c_new, h_new = gates[t], before[CELL, t], after[CELL, t], after[HIDDEN, t]
+        g = gates[t]  # (batch, gates, width)
+        c, c_new = before[CELL, t], after[CELL, t]  # (batch, width)
+        h_new = after[HIDDEN, t]
         for i in range(batch):
             for gate in (INPUT, FORGET, OUTPUT):
                 for j in range(width):
@@ -103,7 +109,8 @@ def lstm_backward(
     later_h = np.zeros((batch, width), np.float32)
     later_c = np.zeros((batch, width), np.float32)
     for t in range(steps - 1, -1, -1):
-        g, c, tanh_c, by_g = gates[t], before[CELL, t], squashed[t], by_gates[t]
+        g, by_g = gates[t], by_gates[t]  # (batch, gates, width)
+        c, tanh_c = before[CELL, t], squashed[t]  # Before the step, and after it: (batch, width)
         for i in range(batch):
             for j in range(width):
                 write, forget = g[i, INPUT, j], g[i, FORGET, j]

@@ -91,8 +91,10 @@ class Dense:
     def _allocate(self, rows: int) -> Buffers:
         if len(self._buffers) > 8:
             self._buffers.clear()
-        count, output_count = rows * int(self.sizes[1:].sum()), rows * int(self.sizes[-1])
-        parts, padded = 4 if self.layer_norm else 2, -(-count // 16) * 16  # Each starts on a cache line.
+        count = rows * int(self.sizes[1:].sum())
+        output_count = rows * int(self.sizes[-1])
+        parts = 4 if self.layer_norm else 2
+        padded = count + -count % 16  # So that each part starts on a cache line.
         kept = aligned_zeros(parts * padded).reshape(parts, padded)
         outputs = kept[UNITS, count - output_count : count].reshape(rows, self.sizes[-1])
         self._buffers[rows] = kept, outputs

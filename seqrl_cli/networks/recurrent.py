@@ -38,7 +38,8 @@ class Recurrent:
     def step(self, inputs: Floats, memory: Floats) -> tuple[Floats, Floats]:
         """One step of each sequence: the outputs, and the memory to give with the next."""
         outputs = self.forward(inputs, memory, np.zeros((1, len(inputs)), bool))
-        return outputs, self._after.transpose(1, 2, 0, 3).reshape(memory.shape)
+        by_row = self._after[:, 0].transpose(1, 0, 2)  # (batch, parts, width)
+        return outputs, by_row.reshape(memory.shape)
 
     def forward(self, inputs: Floats, memory: Floats, starts: Mask) -> Floats:
         """Rows go step by step: (time × batch, inputs). `starts` is (time, batch)."""

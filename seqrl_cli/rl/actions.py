@@ -16,7 +16,8 @@ def is_bounded_box(space: Space) -> bool:
 class ActionRange:
     def __init__(self, space: Any) -> None:
         self.space = space
-        self.low, self.high = space.low.astype(float).ravel(), space.high.astype(float).ravel()
+        self.low = space.low.astype(float).ravel()
+        self.high = space.high.astype(float).ravel()
         self.middle = self.low / 2 + self.high / 2
         self.half_width = self.high / 2 - self.low / 2
         self.is_whole = not np.issubdtype(space.dtype, np.floating)

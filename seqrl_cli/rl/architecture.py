@@ -15,7 +15,7 @@ from seqrl_cli.rl.encoder import Encoder
 from seqrl_cli.rl.settings import AgentNetwork
 
 Sight = Literal["table", "vector", "board", "screen"]
-SMALLEST_SCREEN = 36
+SMALLEST_BOARD, SMALLEST_SCREEN = 3, 36
 MOST_THREADS = 8
 VALIDATION_STEPS = 20_000
 
@@ -25,9 +25,15 @@ def sight_of(space: Space, model: AgentNetwork) -> Sight:
     if not (model.kind == "conv" or (model.kind is None and is_image(space))):
         return "table" if isinstance(space, spaces.Discrete) and not model.hidden else "vector"
     shape = space.shape or ()
-    if not (isinstance(space, spaces.Box) and len(shape) in (2, 3, 4) and sorted(shape[-3:])[-2] >= 3):
+    could_be_image = isinstance(space, spaces.Box) and len(shape) in (2, 3, 4)
+    if not could_be_image or _shorter_side(shape) < SMALLEST_BOARD:
         raise InputError(f"model.kind: conv needs images, not {space}; use dense")
-    return "screen" if sorted(shape[-3:])[-2] >= SMALLEST_SCREEN else "board"
+    return "screen" if _shorter_side(shape) >= SMALLEST_SCREEN else "board"
+
+
+def _shorter_side(shape: tuple[int, ...]) -> int:
+    """Of an image's height and width, which are taken to be longer than its channels."""
+    return sorted(shape[-3:])[-2]
 
 
 def automatic_for(sight: Sight, space: Space, time_limit: int) -> dict[str, Any]:
@@ -73,7 +79,9 @@ def conv_network(task: Task, outputs: int, model: AgentNetwork, seed: int, devic
     shape = task.observation_space.shape or ()
     frame = (*shape[-3:], 1)[:3]
     frames = task.observation_size // int(np.prod(frame))  # A wrapper may have stacked some too.
-    channels_first = frame[0] < frame[2] if model.channels == "shorter" else model.channels == "first"
+    channels_first = model.channels == "first"
+    if model.channels == "shorter":
+        channels_first = frame[0] < frame[2]
     scale = 1 / 255 if task.columns.high.max() == 255 else 1.0
 
     def make() -> ConvNet:

@@ -125,7 +125,9 @@ def _gaussian_log_probs(mean: Floats, log_std: Floats, actions: Floats) -> Float
 def _gaussian_gradients(
     mean: Floats, log_std: Floats, actions: Floats, weights: Floats, bonus: float
 ) -> tuple[Floats, Floats]:
-    by_mean, by_log_std, std = np.empty_like(mean), np.zeros_like(log_std), np.exp(log_std)
+    std = np.exp(log_std)
+    by_mean = np.empty_like(mean)  # (batch, action size)
+    by_log_std = np.zeros_like(log_std)  # (action size,)
     for i in range(len(mean)):
         for j in range(len(std)):
             z = (actions[i, j] - mean[i, j]) / std[j]

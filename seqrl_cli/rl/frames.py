@@ -55,5 +55,6 @@ class FrameReplay(Replay):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.frames[: self.added + 1], self.depths[: len(self)] = state["frames"], state["depths"]
+        self.frames[: self.added + 1] = state["frames"]
+        self.depths[: len(self)] = state["depths"]
         self.last_frames = state["last_frames"]

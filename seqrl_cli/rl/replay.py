@@ -76,7 +76,9 @@ class Replay:
         """Keep a transition in place of the oldest, and return its slot."""
         slot = self.added % self.capacity
         self._keep_observations(slot, observation, following)
-        self.actions[slot], self.rewards[slot], self.endings[slot] = action, reward, ending
+        self.actions[slot] = action
+        self.rewards[slot] = reward
+        self.endings[slot] = ending
         self.explored[slot] = explored
         if self.has_masks or barred is not None or next_barred is not None:
             self.has_masks = True

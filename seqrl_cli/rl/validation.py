@@ -22,10 +22,11 @@ def obtained_returns(
     played: Trajectory, values: Values, gamma: float, remembers: bool = False
 ) -> list[float]:
     """Values count rewards beyond a time limit, so the last state's value stands in for those."""
-    history = played.observations if remembers else []
-    final_value = (
-        0.0 if played.terminated else float(values(np.stack([*history, played.final_observation]))[-1])
-    )
+    final_value = 0.0
+    if not played.terminated:
+        history = played.observations if remembers else []
+        states = np.stack([*history, played.final_observation])
+        final_value = float(values(states)[-1])
     return discounted_returns(played.rewards, gamma, final_value)
 
 

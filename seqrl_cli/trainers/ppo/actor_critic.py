@@ -15,12 +15,12 @@ from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.rl.actions import ActionRange
 from seqrl_cli.rl.architecture import conv_network, dense_network, make_encoder
 from seqrl_cli.rl.distributions import Categorical, Gaussian
+from seqrl_cli.rl.model import BLOCK_ROWS
 from seqrl_cli.rl.value_scale import Scale
 from seqrl_cli.trainers.ppo.automatic import remembers
 from seqrl_cli.trainers.ppo.settings import PpoSettings
 
 FIRST_OUTPUTS = 0.01  # The last layer starts this small, so that no action is favoured at first.
-BLOCK_ROWS = 512
 
 
 class ActorCritic:
@@ -30,9 +30,8 @@ class ActorCritic:
         self.encoder = make_encoder(task, settings.model)
         self.action_size = task.action_size
         self.range = None if task.choices else ActionRange(task.action_space)
-        self.log_std = np.full(
-            0 if task.choices else task.action_size, math.log(settings.train.deviation), "f4"
-        )
+        deviations = 0 if task.choices else task.action_size  # Discrete actions have no σ.
+        self.log_std = np.full(deviations, math.log(settings.train.deviation), np.float32)
         self.actor = self._network(settings, task, task.action_size, "actor")
         self.actor.rescale_outputs(FIRST_OUTPUTS, np.zeros(task.action_size, np.float32))
         self.critic = self._network(settings, task, 1, "critic") if settings.model.critic else None
@@ -75,7 +74,9 @@ class ActorCritic:
         memory, blocks = self.blank_memory(1), []
         for first in range(0, len(observations), block_rows):
             inputs = self.encoder(observations[first : first + block_rows])
-            outputs, memory = network.step(inputs, self.blank_memory(1) if starts[first] else memory)
+            if starts[first]:
+                memory = self.blank_memory(1)
+            outputs, memory = network.step(inputs, memory)
             blocks.append(outputs.copy())
         return np.concatenate(blocks)
 

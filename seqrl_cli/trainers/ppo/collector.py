@@ -32,6 +32,7 @@ class Collector:
         self.turns: list[int] = []
         """The copies that have yet to take the action chosen for them."""
         self.for_env: Any = None
+        """Those actions, one for each copy, as an episode takes them."""
 
         task = copies.task
         input_bytes = networks.encoder.width * np.dtype(task.dtype).itemsize
@@ -70,9 +71,10 @@ class Collector:
         if barred is not None:
             rollout.barred[t], rollout.has_masks = barred, True
         if networks.actor.memory_size:
-            rollout.starts[t] = self.copies.starts()
-            self.actor_memory[rollout.starts[t]] = self.critic_memory[rollout.starts[t]] = 0
-            rollout.actor_memory[t], rollout.critic_memory[t] = self.actor_memory, self.critic_memory
+            rollout.starts[t] = starts = np.array(self.copies.starts())
+            self.actor_memory[starts] = self.critic_memory[starts] = 0  # A new episode has no past.
+            rollout.actor_memory[t] = self.actor_memory
+            rollout.critic_memory[t] = self.critic_memory
 
         outputs, self.actor_memory = networks.actor.step(inputs, self.actor_memory)
         policy = networks.distribution(outputs, barred)

@@ -53,8 +53,9 @@ def clipped_objective(
     for i in range(rows):
         log_ratio = log_probs[i] - old_log_probs[i]
         ratio = math.exp(log_ratio)
-        has_gone_far_enough = ratio > 1 + epsilon if advantages[i] > 0 else ratio < 1 - epsilon
-        if has_gone_far_enough:
+        has_risen_enough = advantages[i] > 0 and ratio > 1 + epsilon
+        has_fallen_enough = advantages[i] <= 0 and ratio < 1 - epsilon
+        if has_risen_enough or has_fallen_enough:
             clipped += 1
         else:
             gradient[i] = -ratio * advantages[i] / rows

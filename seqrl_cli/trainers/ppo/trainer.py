@@ -107,6 +107,7 @@ class PpoTrainer:
         policy = self.networks.distribution(outputs, batch.barred)
         log_probs = policy.log_probs(batch.actions)  # (batch,)
         epsilon = train.clip_range or math.inf
+        # `by_x` is the gradient of the loss with respect to x.
         by_log_prob, clipped, kl = rules.clipped_objective(log_probs, batch.log_probs, advantages, epsilon)
         by_entropy = -train.entropy_bonus / len(log_probs)
         by_output, by_log_std = policy.gradients(batch.actions, by_log_prob, by_entropy)

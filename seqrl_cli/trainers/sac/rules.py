@@ -6,9 +6,9 @@ import numpy as np
 
 from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.numerics.compiled import kernel
+from seqrl_cli.rl.distributions import LOG_ROOT_TWO_PI
 
 LOWEST_LOG_STD, HIGHEST_LOG_STD = -5.0, 2.0
-LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 @kernel
@@ -72,17 +72,6 @@ def soft_targets(
         bonus = alpha * (-log_probs[i] - entropy)
         targets[i] = returns[i] + discounts[i] * (min(q1[i, 0], q2[i, 0]) + bonus)
     return targets
-
-
-@kernel
-def critic_loss(q: Floats, targets: Floats) -> tuple[float, Floats]:
-    """The mean of ½ (Q - y)², and its gradient with respect to Q. The target y counts as a constant."""
-    loss, gradient = 0.0, np.empty_like(q)
-    for i in range(len(q)):
-        error = q[i, 0] - targets[i]
-        loss += 0.5 * error * error
-        gradient[i, 0] = error / len(q)
-    return loss / len(q), gradient
 
 
 def temperature_gradient(log_probs: Floats, entropy: float) -> float:

@@ -13,6 +13,7 @@ from seqrl_cli.numerics.arrays import Floats
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.rl.averaging import UPKEEP_EVERY, move_mean, share_of_newest
+from seqrl_cli.rl.heads import critic_loss
 from seqrl_cli.rl.replay import Batch, Replay, ending_of
 from seqrl_cli.rl.validation import validate
 from seqrl_cli.rl.value_scale import RewardStatistics
@@ -130,7 +131,7 @@ class SacTrainer:
 
         pairs = joined(inputs, batch.actions)
         for number, critic in enumerate(online.critics):
-            loss, q_gradient = rules.critic_loss(critic.forward(pairs), targets)
+            loss, q_gradient = critic_loss(critic.forward(pairs), targets)
             if not math.isfinite(loss):
                 raise Diverged(self.step)
             self.optimisers[f"critic_{number}"].step(critic.backward(pairs, q_gradient), lr)

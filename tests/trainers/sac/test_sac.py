@@ -9,6 +9,7 @@ from torch.distributions import Normal, TanhTransform, TransformedDistribution
 
 import seqrl_cli
 from seqrl_cli.networks.dense import Dense, initial_weights
+from seqrl_cli.rl.heads import critic_loss
 from seqrl_cli.runner.plugins import build_trainer, load_settings
 from seqrl_cli.trainers.sac import rules
 
@@ -63,7 +64,7 @@ def test_targets_take_the_lower_critic_and_the_entropy_bonus():
     q1, q2 = floats([10], [3], [99]), floats([6], [8], [99])
     targets = rules.soft_targets(floats(1, 1, 1), floats(0.5, 0.5, 0), q1, q2, floats(-3, 1, 7), 0.5, -1.0)
     assert targets.tolist() == [1 + (6 + 2) / 2, 1 + 3 / 2, 1]
-    loss, gradient = rules.critic_loss(floats([4], [1]), floats(1, 2))
+    loss, gradient = critic_loss(floats([4], [1]), floats(1, 2))
     assert (loss, gradient.tolist()) == (2.5, [[1.5], [-0.5]])
     assert rules.temperature_gradient(floats(2, 4), -1.0) == -2
 
