@@ -1,4 +1,4 @@
-"""A run of each trainer, as the first release stored it. These files are never made anew."""
+"""A run of each trainer, as its first release stored it. These files are never made anew."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import seqrl_cli
 
 STORED = Path(__file__).parent / "stored_runs"
 PREDICTIONS = json.loads((STORED / "predictions.json").read_text(encoding="utf-8"))
+FIRST_FORMATS = {"sac": 2, "ppo": 2}  # Of the trainers that came after format 1.
 
 
 @pytest.fixture(params=PREDICTIONS)
@@ -33,7 +34,7 @@ def test_every_trainer_has_one():
 
 
 def test_it_predicts_and_scores_as_it_did(run):
-    assert run.record.format == 1
+    assert run.record.format == FIRST_FORMATS.get(run.record.trainer, 1)
     assert_predicts_as_it_did(run)
     assert run.evaluate().scores == pytest.approx(run.record.scores, rel=1e-3)
 
