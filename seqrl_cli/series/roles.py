@@ -5,10 +5,11 @@ import re
 import pandas as pd
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.series.date_codes import spelt_out
+from seqrl_cli.series.date_codes import YEAR, bare_years, spelt_out
 from seqrl_cli.series.settings import SeriesSettings
 from seqrl_cli.tables.columns import UNNAMED, loosely
 from seqrl_cli.tables.dates import are_dates
+from seqrl_cli.tables.layout import TOTAL
 from seqrl_cli.tables.numbers import SAMPLE_CELLS, holds_numbers
 from seqrl_cli.tables.reading import as_text
 from seqrl_cli.tables.settings import MISSING, as_list
@@ -23,7 +24,7 @@ def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
     """The settings with a layout, and the columns that it needs."""
     if settings.layout == "wide" or (not (settings.layout or settings.target) and _is_wide(cells, settings)):
         return settings.replace({"layout": "wide", "id": settings.id or _wide_id(cells)})
-    roles = settings.id, settings.time, settings.known, settings.target
+    roles = settings.id, settings.time, settings.known, settings.past, settings.target
     named = {name for role in roles for name in as_list(role)}
     free = [name for name in cells.columns if name not in named]
     kinds = pd.Series([_kind(cells, name, settings) for name in free], free, dtype=str)
@@ -32,7 +33,11 @@ def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
         raise InputError(f"{cells.name}: {' and '.join(dates[:2])} both hold dates; set data.time to one")
     time = settings.time
     if time is None:  # In file order, a table with its newest row first would run backwards.
-        time = dates + clocks[:1] if dates else _parts(cells, free)
+        time = _parts(cells, free)
+        if dates:
+            time = dates + (clocks[:1] or _hours(cells, dates[0], free, settings))
+        elif settings.target and not time:
+            time = _years(cells, free, settings)
     if settings.target:
         return settings.replace({"time": time})
     others = kinds.drop([name for name in kinds.index if name in time or name.startswith(UNNAMED)])
@@ -50,14 +55,55 @@ def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
     return settings.replace({"layout": "long", "target": numbers, "time": time})
 
 
-def _parts(cells: Cells, names: list[str]) -> list[str]:
-    """A year's column and the finer ones that go with it, by their names."""
+def _head(cells: Cells, name: str) -> pd.Series:
+    return as_text(cells.columns[name][: 100 * SAMPLE_CELLS], trim=True)
+
+
+def _hours(cells: Cells, date: str, names: list[str], settings: SeriesSettings) -> list[str]:
+    """The columns of hours and minutes, if a series has several rows for a day."""
+    keys = pd.DataFrame({name: _head(cells, name) for name in [*as_list(settings.id), date]})
+    has_clock = keys[date].astype("str").str.contains(":").any()
+    return _named_like(PARTS[3:], names) if keys.duplicated().any() and not has_clock else []
+
+
+def _years(cells: Cells, names: list[str], settings: SeriesSettings) -> list[str]:
+    """A column of evenly spaced years, whatever its name. Other numbers that only fall may be a time too."""
+    series = [_head(cells, name) for name in as_list(settings.id)]
+    falling = []
+    for name in names:
+        text = bare_years(_head(cells, name).dropna())
+        has_years = text.str.contains(r"(?:^|\D)(?:19|20)\d\d(?:\D|$)").all()
+        if not (has_years or text.str.isdigit().all()):
+            continue
+        numbers = pd.to_numeric(text.str.extract(YEAR)[0] if has_years else text, errors="coerce")
+        gaps = (numbers.groupby(series) if series else numbers).diff().dropna()
+        if has_years and text.str.isdigit().all() and gaps.nunique() == 1 and gaps.all():
+            return [name]
+        never_rises = (gaps <= 0).all() and gaps.any()
+        if never_rises and len(gaps) > 1 and (has_years or gaps.all()):
+            falling.append(name)
+    if falling:
+        raise InputError(
+            f"{cells.name}: {falling[0]} only falls, so the newest row may come first; "
+            "set data.time to the time column, or to [] to take the rows in file order"
+        )
+    return []
+
+
+def _named_like(patterns: tuple[str, ...], names: list[str]) -> list[str]:
+    """A column for each pattern, as far as the first that has none."""
     found: list[str] = []
-    for pattern in PARTS:
+    for pattern in patterns:
         matching = sorted(name for name in names if re.fullmatch(pattern, loosely(name)))
         if not matching:
             break
         found.append(matching[0])
+    return found
+
+
+def _parts(cells: Cells, names: list[str]) -> list[str]:
+    """A year's column and the finer ones that go with it, by their names."""
+    found = _named_like(PARTS, names)
     if len(found) < 2:
         return []
     years = as_text(cells.columns[found[0]], trim=True).dropna().astype("str")
@@ -65,22 +111,27 @@ def _parts(cells: Cells, names: list[str]) -> list[str]:
 
 
 def step_titles(cells: Cells, ids: list[str]) -> pd.Series:
-    """A wide table's columns of values. Columns of labels before dates or years are left out."""
+    """A wide table's columns of values. Totals are left out, and so are labels beside dates or years."""
     titles = pd.Series(list(cells.columns), dtype="str")
     titles = titles[~titles.isin(ids) & ~titles.str.startswith(UNNAMED)].reset_index(drop=True)
-    steps = titles[titles.str.contains(r"\d").cummax()].reset_index(drop=True)
+    is_total = titles.map(TOTAL.fullmatch).notna()
+    if is_total.mean() < 0.5:
+        titles = titles[~is_total].reset_index(drop=True)
+    steps = titles[titles.str.contains(r"\d")].reset_index(drop=True)
     return steps if are_times(steps) else titles
 
 
 def are_times(titles: pd.Series) -> bool:
-    return not titles.empty and (titles.str.isdigit().all() or are_dates(titles[:SAMPLE_CELLS]))
+    if titles.empty:
+        return False
+    return bare_years(titles).str.isdigit().all() or are_dates(spelt_out(titles[:SAMPLE_CELLS], False))
 
 
 def _wide_id(cells: Cells) -> list[str]:
     """The first column, with as many of the next labels as it takes to tell the rows apart."""
     ids = list(cells.columns)[:1]
     steps = set(step_titles(cells, ids))
-    names = [name for name in cells.columns if name not in steps]
+    names = [name for name in cells.columns if name not in steps and not TOTAL.fullmatch(name)]
     labels = pd.DataFrame({name: as_text(cells.columns[name], trim=True) for name in names})
     for name in labels.columns[1:]:
         if labels.duplicated([*ids, name]).sum() < labels.duplicated(ids).sum():
@@ -104,15 +155,14 @@ def _is_wide(cells: Cells, settings: SeriesSettings) -> bool:
 
 
 def _kind(cells: Cells, name: str, settings: SeriesSettings) -> str:
-    column = cells.columns[name][: 100 * SAMPLE_CELLS]
-    sample = as_text(column, trim=True).dropna()
+    sample = _head(cells, name).dropna()
     if sample.dtype.kind == "M":
         return "date"
     sample = sample[~sample.str.lower().isin([*MISSING, *map(str.lower, settings.missing)])][:SAMPLE_CELLS]
     if sample.empty:
         return "empty"
-    if are_dates(spelt_out(sample.drop_duplicates(), dates_expected=False)):
+    if are_dates(spelt_out(sample.drop_duplicates(), dates_expected=False, name=name)):
         return "date"
     if sample.str.fullmatch(CLOCK).all():
         return "clock"
-    return "number" if holds_numbers(column, settings) else "text"
+    return "number" if holds_numbers(cells.columns[name], settings) else "text"

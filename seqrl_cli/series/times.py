@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from seqrl_cli.contract import InputError
-from seqrl_cli.series.calendars import DAY, SECOND
-from seqrl_cli.series.date_codes import spelt_out
+from seqrl_cli.series.calendars import DAY, HOUR, SECOND
+from seqrl_cli.series.date_codes import bare_years, spelt_out
 from seqrl_cli.series.settings import SeriesSettings
 from seqrl_cli.tables.dates import Dates, are_counts, each_once, parse_clocks, parse_dates
 from seqrl_cli.tables.days import MOMENT, Complaint
@@ -45,9 +45,11 @@ def read_times(
     if others and column.dtype.kind != "M" and column.str.fullmatch(r"\d{4}").all():
         column, others = _joined(column, *(part.astype("str") for part in others)), []
     codes, cells, about_cell = each_once(column, complain)
+    cells = cells if settings.date_format else bare_years(cells)
     was_count = like and like["calendar"]["unit"] == "number" and cells.dtype.kind != "M"
     if not was_count and "-" in (settings.date_format or "-"):  # Codes are spelt with hyphens.
-        cells = spelt_out(cells, dates_expected=bool(like))
+        was_monthly = like and like["calendar"]["unit"] == "month" and like["calendar"]["step"] == 1
+        cells = spelt_out(cells, bool(like), "" if was_monthly or settings.date_format else names[0])
     is_count = are_counts(cells[:1000]) or (was_count and cells.str.isdigit().all())
     if is_count and not settings.date_format and not others:
         return Times(_counts(table, names[0], cells, codes, settings)[codes])
@@ -104,7 +106,8 @@ def _counts(
 def _on_one_clock(dates: Dates, complain: Complaint) -> tuple[np.ndarray, int | None]:
     """The moments without their UTC offsets, and the latest offset in seconds.
 
-    When the offset changes, hourly data stays regular in UTC, but daily data on the wall clock.
+    When the offset changes, hourly data stays regular in UTC, but daily data and a shop's hours do so
+    on the wall clock.
     """
     is_bare = np.isnan(dates.offsets)
     if is_bare.all():
@@ -115,8 +118,11 @@ def _on_one_clock(dates: Dates, complain: Complaint) -> tuple[np.ndarray, int | 
     utc = wall - dates.offsets.astype(np.int64)
     latest = int(dates.offsets[utc.argmax()])
     wall_step, utc_step = (np.gcd.reduce(np.diff(ticks)) for ticks in (wall, utc))
-    by_wall = wall_step > utc_step and (len(wall) > 2 or wall_step >= DAY)
-    return (wall if by_wall else utc + latest).view(MOMENT), latest // SECOND
+    is_coarser = wall_step > utc_step and (len(wall) > 2 or wall_step >= DAY)
+    wall_hours, utc_hours = (len(pd.unique(ticks % DAY // HOUR)) for ticks in (wall, utc))
+    # Round the clock, the change itself skips one hour or repeats one.
+    keeps_hours = wall_hours < min(utc_hours, 23) and len(pd.unique(wall)) >= len(pd.unique(utc))
+    return (wall if is_coarser or keeps_hours else utc + latest).view(MOMENT), latest // SECOND
 
 
 def without_summer_time(times: np.ndarray, series: np.ndarray) -> np.ndarray:

@@ -48,6 +48,9 @@ def _filled_in(days: pd.Series, words: pd.Series, formats: list[str]) -> pd.Seri
 
 def parse_days(cells: pd.Series, complain: Complaint, order: str | None) -> tuple[pd.Series, str | None]:
     """The days, and what came first if that mattered. `order` settles a tie."""
+    if _may_lack_years(cells):
+        ways_out = 'set data.date_format, as in "%b %y" if it has one, or data.time to [] for file order'
+        raise complain(0, f"seems to have no year; add it, or {ways_out}")
     readings = readings_of(cells)
     by_year = readings.pop("year")
     differ = readings["day"] != readings["month"]
@@ -69,6 +72,16 @@ def parse_days(cells: pd.Series, complain: Complaint, order: str | None) -> tupl
         row = differ.argmax()
         raise complain(row, f"may have the day or the month first; {_ask('day', 'month', cells[row])}")
     return readings[valid[0]], valid[0]
+
+
+def _may_lack_years(cells: pd.Series) -> bool:
+    """`Jan 24` is a month or a day. From row to row, a year changes less often than its month."""
+    pattern = r"(?P<month>[A-Za-z]{3,9})\W*(?P<number>0?[1-9]|[12]\d|3[01])"
+    if not cells.str.fullmatch(pattern).all():
+        return False
+    parts = cells.str.extract(f"{pattern}$")
+    changes = (parts != parts.shift()).sum()
+    return bool(changes["number"] > changes["month"])
 
 
 def _starts_with_year(

@@ -8,14 +8,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
-from seqrl_cli.contract import InputError
+from seqrl_cli.contract import InputError, log
 from seqrl_cli.tables.columns import Request
-from seqrl_cli.tables.layout import HEAD_ROWS, Row, find_header, footer_line, rows_to_keep
+from seqrl_cli.tables.layout import HEAD_ROWS, WORDS, Row, find_header, footer_line, rows_to_keep
 from seqrl_cli.tables.numbers import is_number, reads_two_ways
 from seqrl_cli.tables.settings import TableSettings
 from seqrl_cli.tables.table import Cells
@@ -30,14 +29,14 @@ COMMENTS = re.compile(rb"(?:#(?:[ #].*)?\r?\n)+")
 def read_delimited(text: bytes, name: str, request: Request, settings: TableSettings) -> Cells:
     if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    text = _without_comments(text)
+    text = _without_comments(text.rstrip(b"\x1a"))  # Ctrl-Z ends the files of old programs.
     candidates = settings.separator.replace("tab", "\t") if settings.separator else SEPARATORS
     separator = max(candidates, key=lambda candidate: _merit(text, candidate, request))
     text = _without_padding(text, separator)
     head = _head(text, separator)
     header = find_header(head, request, name)
     chosen = request.select(header.cells, f"{name}, line {max(header.line, 1)}")
-    body = _Body(text, separator, header, name)
+    body = _Body(text, separator, header, request, name)
 
     types = dict.fromkeys(chosen, pa.string())
     examples = [row.cells for row in head if row.line > header.line and len(row.cells) == len(header.cells)]
@@ -87,7 +86,7 @@ def _without_comments(text: bytes) -> bytes:
     below = CELL_END.split(rest[:HEAD_BYTES].lstrip().partition(b"\n")[0])
     are_numbers = [bool(re.match(rb'[\s"]*[-+.]?\d', cell)) for cell in below]
     is_header = are_numbers[0] or (any(are_numbers) and len(below) == len(CELL_END.split(last)))
-    header = last.lstrip(b"# ") if is_header else b""
+    header = last.lstrip(b"# ") if is_header and WORDS.match(last.decode()) else b""
     return b"\n" * len(notes) + header + b"\n" + rest
 
 
@@ -103,11 +102,12 @@ def _without_padding(text: bytes, separator: str) -> bytes:
 class _Body:
     """The rows between the header and the footer."""
 
-    def __init__(self, text: bytes, separator: str, header: Row, name: str) -> None:
+    def __init__(self, text: bytes, separator: str, header: Row, request: Request, name: str) -> None:
         self.text, self.separator, self.header, self.name = text, separator, header, name
         self.width = len(header.cells)
         self.start = sum(map(len, itertools.islice(io.BytesIO(text), header.line)))
-        self.end = self._footer_start()
+        self.comment_lines = self._blank_comments() if b"\n#" in text else []
+        self.end = self._footer_start(request)
         self.short_row: InputError | None = None
 
     def cells(self, chosen: dict[int, str], types: dict[int, pa.DataType]) -> Cells:
@@ -119,7 +119,8 @@ class _Body:
                 raise
             evened, lines = self._evened()
             table = self._parse(memoryview(evened), types)
-        kept = rows_to_keep(lines.isin(self._empty_lines()), self.width)
+        kept = ~lines.isin(self.comment_lines)
+        kept[kept] = rows_to_keep(lines[kept].isin(self._empty_lines()), self.width)
         if not kept.all():
             table, lines = table.filter(kept), lines[kept]
         columns = dict(zip(chosen.values(), table.columns, strict=False))
@@ -140,13 +141,33 @@ class _Body:
             ),
         )[: None if data else 0]
 
-    def _footer_start(self) -> int:
+    def _blank_comments(self) -> list[int]:
+        """Empty the comments among the data, and give their lines."""
+        quote_or_comment = re.compile(rb"(?m)%b|^(#(?:#* .*)?)\r?$" % QUOTED)
+        found = quote_or_comment.finditer(self.text, self.start)
+        outside_quotes = (each for each in found if each[1])
+        spans = [each.span() for each in outside_quotes if not self._is_data(each[1].decode())]
+        lines = self._lines_at([start for start, _ in spans])
+        if spans:
+            edges = [0, *itertools.chain(*spans), len(self.text)]
+            self.text = b"".join(
+                self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
+            )
+            log.warning(f"{self.name}, line {lines[0]}: left out comments among the data: {len(lines):,}")
+        return lines
+
+    def _is_data(self, line: str) -> bool:
+        """A label may start with #, as in `# of shops,5`."""
+        cells = next(csv.reader([line], delimiter=self.separator))
+        return len(cells) == self.width and cells[0] != "#" and any(map(is_number, cells))
+
+    def _footer_start(self, request: Request) -> int:
         tail = max(self.start, self.text.rfind(b"\n", 0, -TAIL_BYTES) + 1)
         first_line = self.text.count(b"\n", 0, tail) + 1
         rows: list[Row] = []
         with suppress(csv.Error):
             rows = list(_rows(self.text[tail:], self.separator, first_line))
-        line = footer_line(rows, self.width, self.name, functools.cache(self._recurs))
+        line = footer_line(rows, self.header, request, self.name, functools.cache(self._recurs))
         if line is None:
             return len(self.text)
         last_kept = max(row.line for row in rows if row.line < line)
@@ -197,7 +218,10 @@ class _Body:
             f"{len(row.cells)}; correct it, quote cells that contain the separator, or set data.separator"
         )
 
-    def _empty_lines(self) -> np.ndarray:
+    def _empty_lines(self) -> list[int]:
         empty = re.compile(rb'\n(?:[ \t\r\f\v%b]|"")*+(?=\n|\Z)' % re.escape(self.separator.encode()))
-        ends = [0] + [found.start() + 1 for found in empty.finditer(self.text, 0, self.end)]
-        return 1 + np.cumsum([self.text.count(b"\n", *span) for span in itertools.pairwise(ends)], dtype=int)
+        return self._lines_at([found.start() + 1 for found in empty.finditer(self.text, 0, self.end)])
+
+    def _lines_at(self, places: list[int]) -> list[int]:
+        breaks = (self.text.count(b"\n", *span) for span in itertools.pairwise([0, *places]))
+        return [1 + above for above in itertools.accumulate(breaks)]

@@ -14,6 +14,7 @@ from seqrl_cli.tables.table import Cells
 
 TRUTHS = {"0": ["false", "no"], "1": ["true", "yes"]}
 SPACERS = " \u00a0\u202f'’"  # These can only separate thousands.
+UNITS = "%$€£¥₹"
 BLOCK_CELLS, SAMPLE_CELLS = 2**18, 200
 
 
@@ -35,6 +36,15 @@ def is_number(cell: object) -> bool:
     return bool(NUMBER.match(str(cell).strip()))
 
 
+def rough_value(cell: object) -> float:
+    """A lone cell's number, or NaN. It serves to find a table's edges, before its decimal mark is known."""
+    text = str(cell).strip().replace("−", "-")
+    for mark, pattern in PATTERNS.items():
+        if re.match(pattern, text):
+            return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(mark, "."))
+    return np.nan
+
+
 def reads_two_ways(cell: str) -> bool:
     return all(re.match(pattern, cell.strip()) for pattern in PATTERNS.values())
 
@@ -53,9 +63,13 @@ def holds_numbers(column: pa.ChunkedArray, settings: TableSettings) -> bool:
 
 
 def tidied(text: pa.ChunkedArray, settings: TableSettings) -> pa.ChunkedArray:
-    """Trim the cells, turn truth values into 0 and 1, and the spellings of missing into nulls."""
+    """Trim the cells and their units, turn truth values into 0 and 1, and what is missing into nulls."""
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
     lower = pc.utf8_lower(text)
+    if _may_have_unit(text):
+        text = pc.replace_substring_regex(
+            text, rf"^([-+]?)[{UNITS}]\pZ?([-.\d])|(\d)\pZ?[{UNITS}]$", r"\1\2\3"
+        )
     for digit, words in TRUTHS.items():
         text = pc.if_else(pc.is_in(lower, pa.array(words)), digit, text)
     missing = [word.strip().lower() for word in [*MISSING, *settings.missing]]
@@ -68,6 +82,8 @@ def parse_numbers(
     """The columns, and their decimal mark. Text goes end to end, so that many columns cost no more."""
     texts = [name for name in names if not is_numeric(cells.columns[name])]
     stack = pa.chunked_array([chunk for name in texts for chunk in cells.columns[name].chunks], pa.string())
+    if _may_have_unit(stack):
+        _refuse_mixed_units(cells, texts, settings)
     mark = settings.decimal or _telling_mark(stack, settings)
     if not mark:
         _refuse_doubt(cells, texts, settings, usual_mark)
@@ -96,6 +112,12 @@ def _count(text: pa.ChunkedArray, pattern: str) -> int:
     return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0
 
 
+def _may_have_unit(text: pa.ChunkedArray) -> bool:
+    """A search of the bytes is many times faster than one of each cell."""
+    contents = (bytes(chunk.buffers()[2] or b"") for chunk in text.chunks)
+    return any(unit.encode() in content for content in contents for unit in UNITS)
+
+
 def _telling_mark(text: pa.ChunkedArray, settings: TableSettings) -> str | None:
     """The mark that the first telling cells use: 1,5 and 1,234.5 tell, but 1,234 does not."""
     is_marked = False
@@ -106,6 +128,19 @@ def _telling_mark(text: pa.ChunkedArray, settings: TableSettings) -> str | None:
         if lead:
             return "." if lead > 0 else ","
     return None if is_marked else "."
+
+
+def _refuse_mixed_units(cells: Cells, names: list[str], settings: TableSettings) -> None:
+    """Without their units, 5% beside 0.05 or $5 beside €5 would be on different scales. 0 needs none."""
+    for name in names:
+        column = cells.columns[name]
+        is_amount = pc.match_substring_regex(tidied(column, settings), "^[^a-zA-Z]*[1-9]")
+        units = pc.if_else(is_amount, pc.replace_substring_regex(column, f"[^{UNITS}]", ""), None)
+        distinct = units.drop_null().unique()
+        if len(distinct) > 1:
+            row = pc.index(units, distinct[1]).as_py()
+            problem = f"{column[row].as_py()[:60]!r} has another unit than the cells above; use one for all"
+            raise cells.error(row, name, problem)
 
 
 def _refuse_doubt(cells: Cells, names: list[str], settings: TableSettings, usual_mark: str) -> None:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from seqrl_cli.config.settings import Section, setting
 
-MISSING = ["", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"]
+MISSING = ["", ".", "..", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"]
 
 
 def as_list(names: str | list[str] | None) -> list[str]:

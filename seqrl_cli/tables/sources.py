@@ -58,6 +58,9 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> bytes:
 
     if not encoding:
         sample = _sample(data)
+        sample *= 1 + SAMPLE_BYTES // (
+            len(sample) + 1
+        )  # The library's check for garbled text needs many words.
         match = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
         # Among few words the library may find `Â°C` likelier than `°C`, so valid UTF-8 always wins.
         is_utf8 = sample.decode(errors="ignore").encode() == sample

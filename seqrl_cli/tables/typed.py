@@ -25,7 +25,7 @@ def read_workbook(data: bytes, name: str, request: Request, sheet: str | None) -
     body = rows[header.line :]
     labels = pd.Series([next(iter(row.filled), None) for row in body], dtype=object)
     counts = labels.value_counts()
-    footer = footer_line(body[-HEAD_ROWS:], len(header.cells), name, lambda label: counts[label] > 1)
+    footer = footer_line(body[-HEAD_ROWS:], header, request, name, lambda label: counts[label] > 1)
     is_empty = labels.isna().to_numpy()[: footer and footer - header.line - 1]
     body = [body[i] for i in np.flatnonzero(rows_to_keep(is_empty, len(header.cells)))]
     chosen = request.select([_as_text(title) or "" for title in header.cells], f"{name}, row {header.line}")

@@ -391,3 +391,80 @@ def test_a_year_beside_date_cells_is_refused():
     frame = pd.DataFrame({"a": [2020, 2020], "b": pd.date_range("2020", periods=2), "y": [1, 2]})
     with pytest.raises(InputError, match="row 1"):
         read(frame, target="y", time=["a", "b"])
+
+
+@pytest.mark.parametrize("step", ["D", "W"])
+def test_days_with_no_year_are_not_months(step):
+    days = pd.date_range("2023-01-01", "2023-03-30", freq=step).strftime("%b %d")
+    with pytest.raises(InputError, match=r"row 1.*no year.*data\.time"):
+        read(stamped(days), target="y")
+
+
+def test_months_with_short_years_are_months():
+    assert (
+        following(read(stamped(pd.date_range("2001", "2031", freq="MS").strftime("%b %y")))) == "2031-02-01"
+    )
+    assert following(timed("Dec-22|Dec-23", date_format="%b-%y")) == "2024-12-01"
+
+
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        (["03.2022", "02.2022", "01.2022"], "2022-04-01"),
+        (["FY2023", "FY2022", "FY2021"], "2024"),
+        (["FY01", "FY00", "FY99"], "2002"),
+        (["2023", "2022", "2021"], "2024"),
+        (["2019 [YR2019]", "2018 [YR2018]", "2017 [YR2017]"], "2020"),
+    ],
+)
+def test_the_newest_may_come_first(times, expected):
+    long = f"Jahr,y\n{times[0]},3\n{times[1]},2\n{times[2]},1\n"
+    wide = f"id,{','.join(times)}\na,3,2,1\n"
+    for text, options in (long, {"target": "y"}), (wide, {}):
+        data = read(text, **options)
+        assert_array_equal(data.values[:, 0], [1, 2, 3])
+        assert following(data).endswith(expected)
+        assert following(read(text, data)).endswith(expected)
+
+
+@pytest.mark.parametrize(
+    "times", [[1700007200, 1700003600, 1700000000], ["Mär 2023", "Dez 2022", "Okt 2022"]]
+)
+def test_an_unknown_time_that_falls_is_asked_about(times):
+    with pytest.raises(InputError, match=r"t only falls.*data\.time"):
+        read(stamped(times), target="y")
+    assert_array_equal(read(stamped(times[::-1]), target="y").values[:, 0], [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    "titles", ["2001,2002,Total", "2024-01,2024-02,Sum", "V1,V2,Total", "2001,2002,Change"]
+)
+def test_a_column_of_totals_is_no_step(titles):
+    assert_array_equal(read(f"id,{titles}\na,1,2,3\n").values[:, 0], [1, 2])
+
+
+@pytest.mark.parametrize(("last", "ids"), [("3,4", 3), ("30,40", 3), ("6,8", 2)])
+def test_a_row_called_total_is_a_series_unless_it_adds_up(last, ids):
+    assert len(read(f"firm,2001,2002\nShell,1,2\nBP,5,6\nTotal,{last}\n").ids) == ids
+
+
+@pytest.mark.parametrize("start", ["2024-03-18", "2024-10-14"])
+def test_shop_hours_keep_to_the_wall_clock(start):
+    hours = pd.date_range(start, periods=24 * 28, freq="h", tz="Europe/Berlin")
+    frame = stamped(hours[(hours.hour >= 9) & (hours.hour < 17)].astype(str))
+    data = read(frame)
+    assert_array_equal(data.values[:, 0], frame.y)
+    assert data.calendar.season == 8
+
+
+def test_a_date_takes_its_hour_only_if_it_repeats():
+    assert following(read("date,hour,y\n2024-01-01,22,1\n2024-01-01,23,2\n")) == "2024-01-02,00:00:00"
+    assert following(read("date,hour,y\n2024-01-01,7,1\n2024-01-02,9,2\n", target="y")) == "2024-01-03"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("week", "2023-01-23"), ("quarter", "2023-10-01"), ("month", "2023-04-01")]
+)
+def test_a_name_tells_what_a_code_counts(name, expected):
+    data = read(f"{name},y\n202301,1\n202302,2\n202303,3\n")
+    assert following(data) == following(read(f"{name},y\n202303,3\n", data)) == expected

@@ -329,6 +329,13 @@ def test_a_stray_byte_gets_its_line(rows):
         read(("y,t\n" + "1,thé à la crème\n" * rows).encode() + b"2,th\xe9\n", "y")
 
 
+@pytest.mark.parametrize("word", ["café", "Zürich", "España"])
+def test_a_stray_byte_in_a_small_file_gets_its_line(word):
+    with pytest.raises(InputError, match="line 3: byte 0xe9"):
+        read(f"name,y\n{word},1\n".encode() + b"th\xe9,2\n", "y")
+    assert read(f"name,y\n{word},1\nthé,2\n".encode("cp1252"), "y", ["name"]).frame.name[0] == word
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be"])
 def test_a_first_accent_may_come_late(encoding):
     text = (
@@ -361,3 +368,44 @@ def test_last_rows_of_words_do_not_each_cost_a_search_of_the_file(monkeypatch):
     monkeypatch.setattr("seqrl_cli.tables.delimited._Body._recurs", lambda *_: pytest.fail("searched"))
     table = read("id\n" + "".join(f"shop{i}\n" for i in range(50)), "", ["id"])
     assert len(table.frame) == 50
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("a,?,2\nb,1,3\nc,4,5\n", ["a", NAN, 2]),
+        ("Ann,31,1.7\nBob,45,1.8\n", ["Ann", 31, 1.7]),
+        ("?,2.5\n1,3\n4,5\n", [NAN, 2.5]),
+        ("# 2024\n1.5\n2.5\n", [1.5]),
+        ("# 2024-01-31\n1.5\n2.5\n", [1.5]),
+    ],
+)
+def test_the_first_row_of_data_is_kept(text, first):
+    np.testing.assert_equal(read(text, "", others="any").frame.iloc[0].tolist(), first)
+
+
+@pytest.mark.parametrize("header", ["id,2001,2005,2006", "id,1,2,3", "id,400,410,420", "id,x,7,3", ",0,1,2"])
+def test_numbers_may_name_columns(header):
+    assert len(read(header + "\nAnn,1,5,2\nBob,4,3,6\n", "", others="any").frame) == 2
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("lines", ["y|1|# 2024|2|#|3|\x1a", 'x,y|a,1|# a "note, too|b,2|## 2024|c,3\x1a'])
+def test_comments_among_the_data_leave_no_gap(lines, end):
+    table = read(lines.replace("|", end), "y")
+    assert_columns(table, y=[1, 2, 3])
+    assert table.lines.tolist() == [2, 4, 6]
+
+
+def test_a_label_or_a_quoted_line_is_no_comment():
+    table = read('id,y\n"a\n# b\nc",1\n# of shops,2\n', "y", ["id"])
+    assert_columns(table, id=["a\n# b\nc", "# of shops"], y=[1, 2])
+
+
+def test_percentages_and_prices_are_the_numbers_written():
+    table = read('p,d,k\n1.5%,$5.50,$\n-2 %,"-$1,200.25",$$\n0,NA,$\n', "", others="any")
+    assert_columns(table, p=[1.5, -2, 0], d=[5.5, -1200.25, NAN], k=["$", "$$", "$"])
+    assert_columns(read("x;y\n1,5 €;2\u00a0%\n"), x=[1.5], y=[2])
+    for mixed in "y\n5%\n0.05\n", "y\n$5\n€5\n":
+        with pytest.raises(InputError, match=r"line 3.*another unit"):
+            read(mixed, "y")
