@@ -36,6 +36,9 @@ class Copies:
         nothing = np.zeros(self.task.action_size, bool)
         return np.array([nothing if mask is None else mask for mask in masks])
 
+    def saw_masks(self) -> bool:
+        return any(episode.saw_masks for episode in self.episodes)
+
     def begin_next(self, number: int) -> None:
         self.episodes[number].begin_next(stride=len(self.episodes))
 

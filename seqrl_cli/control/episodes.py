@@ -76,11 +76,13 @@ class Episode(View):
             "observation": self.observation,
             "total_reward": self.total_reward,
             "reports_success": self.reports_success,
+            "saw_masks": self.saw_masks,
         }
 
     def restore(self, state: State) -> bool:
         """Replay the saved episode, and return whether it came out as it did before."""
         self.reports_success = state["reports_success"]
+        self.saw_masks = state.get("saw_masks", False)
         self.begin(state["seed"])
         for action in state["actions"].tolist() if self.choices else state["actions"]:
             if self.barred is not None and self.barred[action]:

@@ -1,5 +1,6 @@
 """Scoring a policy by the returns of whole episodes."""
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -55,6 +56,7 @@ def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics,
         if not trajectory.terminated:
             truncated.append(len(trajectory.rewards))
     returns = [summary["return_mean"] for summary in summaries]
+    deviation = statistics.pstdev(returns)  # It is exact, so equal returns give 0.
     means = mean_summary(summaries)
     del means["length_mean"]
-    return {"return_mean": means["return_mean"], "return_std": float(np.std(returns))} | means, truncated
+    return {"return_mean": means["return_mean"], "return_std": deviation} | means, truncated

@@ -15,6 +15,7 @@ from seqrl_cli.plots.style import BLUE, COLOURS, RED, panels, styled
 
 RESOLUTION = 120
 MOST_NAMED_ACTIONS = 12
+MOST_ACTION_PANELS = 5
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ def policy_figure(
 ) -> Figure | None:
     """The picture that suits this state space, if there is one. `actions` gives what a policy does."""
     if plane := plane_of(episode, visited) or circle_of(visited):
-        first_action = actions(plane.observations).reshape(len(plane.observations), -1)[:, 0]
-        return value_and_policy(plane, values(plane.observations), first_action, episode.choices)
+        return value_and_policy(
+            plane, values(plane.observations), actions(plane.observations), episode.choices
+        )
     if episode.task.observation_size > 1:
         return None
     count = int(episode.columns.categories[0])
@@ -40,24 +42,34 @@ def policy_figure(
     return along_a_line(states, {"learnt": (values(states), actions(states))}, episode)
 
 
+def _by_label(values: Array, actions: Array) -> dict[str, Array]:
+    """What each panel shows. The parts of an action are named as `predict` names them."""
+    parts = actions.reshape(len(actions), -1).T  # (action size, points)
+    if len(parts) == 1:
+        return {"value": values, "greedy action": parts[0]}
+    named = {f"greedy action_{i}": part for i, part in enumerate(parts[:MOST_ACTION_PANELS])}
+    return {"value": values} | named
+
+
 @styled
 def along_a_line(states: Array, curves: dict[str, tuple[Array, Array]], episode: Episode) -> Figure:
     """Each curve's values and actions, over a state of one dimension."""
-    figure, (value_axes, action_axes) = panels(2)
+    shown = {label: _by_label(values, actions) for label, (values, actions) in curves.items()}
+    names = list(next(iter(shown.values())))
+    figure, grid = panels(len(names))
     x = states[:, 0]
-    for (label, (values, actions)), colour, dash in zip(
-        curves.items(), (BLUE, RED), ("-", "--"), strict=False
-    ):
-        first_action = actions.reshape(len(x), -1)[:, 0]
-        value_axes.plot(x, values, dash, color=colour, label=label)
-        action_axes.step(x, first_action, dash, color=colour, label=label, where="mid")
-    for axes, name in (value_axes, "value"), (action_axes, "greedy action"):
+    for (label, lines), colour, dash in zip(shown.items(), (BLUE, RED), ("-", "--"), strict=False):
+        values, *parts = lines.values()
+        grid[0].plot(x, values, dash, color=colour, label=label)
+        for axes, part in zip(grid[1:], parts, strict=True):
+            axes.step(x, part, dash, color=colour, label=label, where="mid")
+    for axes, name in zip(grid, names, strict=True):
         axes.set(xlabel="obs_0", ylabel=name)
         axes.locator_params(axis="x", integer=bool(episode.columns.categories[0]))
         if len(curves) > 1:
             axes.legend()
     if 0 < len(episode.choices) <= MOST_NAMED_ACTIONS:
-        action_axes.set_yticks(range(len(episode.choices)), [str(choice) for choice in episode.choices])
+        grid[1].set_yticks(range(len(episode.choices)), [str(choice) for choice in episode.choices])
     return figure
 
 
@@ -103,7 +115,8 @@ def slice_through(episode: Episode, visited: Array) -> Plane | None:
 @styled
 def value_and_policy(plane: Plane, values: Array, actions: Array, choices: list[Any] | None) -> Figure:
     """`actions` are places in `choices`; or with none, the values of a continuous action."""
-    figure, grid = panels(2)
+    shown = _by_label(values, actions)
+    figure, grid = panels(len(shown))
     style: dict[str, Any] = {"cmap": "cividis"}
     if choices and len(choices) <= MOST_NAMED_ACTIONS:
         count = len(choices)
@@ -113,9 +126,8 @@ def value_and_policy(plane: Plane, values: Array, actions: Array, choices: list[
             else colormaps["cividis"].resampled(count)
         )
         style = {"cmap": colours, "vmin": -0.5, "vmax": count - 0.5}
-    for axes, cells, title, own in zip(
-        grid, (values, actions), ("value", "greedy action"), ({}, style), strict=True
-    ):
+    for axes, (title, cells) in zip(grid, shown.items(), strict=True):
+        own = {} if title == "value" else style
         mesh = axes.pcolormesh(
             plane.across, plane.up, cells.reshape(len(plane.up), -1), rasterized=True, **own
         )

@@ -1,7 +1,8 @@
 """Testing and filming a policy in its environment, however it picks its actions."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -30,8 +31,11 @@ class Player:
         with closing(make_env(self.env, **arguments)) as env:
             episode = Episode(env, self.task.frames, self.task.dtype)
             if not episode.task.is_like(self.task):
-                spaces = f"{env.observation_space} and {env.action_space}"
-                raise InputError(f"env: this model was trained on other spaces than {spaces}")
+                found = f"{env.observation_space} and {env.action_space}"
+                expected = f"{self.task.observation_space} and {self.task.action_space}"
+                raise InputError(
+                    f"env: this model was trained on other spaces than {found}; it needs {expected}"
+                )
             yield episode
 
     def evaluate(self) -> Evaluation:
@@ -51,7 +55,15 @@ class Player:
         return Evaluation(scores, baselines, notes)
 
     def video(self) -> Iterator["Image"]:
-        from seqrl_cli.control.video import record
+        from seqrl_cli.control.video import NEEDS_RENDERING, record
 
-        with self.episode(render_mode="rgb_array") as episode:
+        with ExitStack() as stack:
+            try:
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", message=".*render_mode")  # Ours says more.
+                    episode = stack.enter_context(self.episode(render_mode="rgb_array"))
+            except InputError as error:
+                if "render_mode" not in str(error):
+                    raise
+                raise InputError(NEEDS_RENDERING) from error
             yield from record(episode, self.policy, self.test.seed)

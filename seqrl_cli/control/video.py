@@ -10,6 +10,10 @@ from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.view import Policy
 
 MAX_FRAMES, SMALLEST_SIDE = 1000, 160
+NEEDS_RENDERING = (
+    '--video needs rgb_array rendering: the environment must take render_mode="rgb_array", '
+    "and its render() must return a picture"
+)
 
 
 def record(episode: Episode, policy: Policy, seed: int) -> Iterator[Image.Image]:
@@ -24,6 +28,8 @@ def _picture(episode: Episode) -> Image.Image:
     try:
         pixels = np.asarray(episode.env.render())
         image = Image.fromarray((pixels * 255 if pixels.dtype.kind == "f" else pixels).astype(np.uint8))
+    except NotImplementedError as error:
+        raise InputError(NEEDS_RENDERING) from error
     except Exception as error:
         raise InputError(f"--video: the environment gave no rgb_array picture: {error}") from error
     zoom = -(-SMALLEST_SIDE // min(image.size))

@@ -25,6 +25,8 @@ class View:
         """The actions that the environment's `action_mask` rules out now, if it has one."""
         self.allows_nothing = False
         """Then nothing counts as barred. It is usual in a final state."""
+        self.saw_masks = False
+        """In this episode or any before it."""
         self.steps = -1
         """How many actions this episode has had. It is -1 until the first observation."""
         self._flatten = flattener(task.observation_space, task.dtype)
@@ -39,6 +41,7 @@ class View:
             raise ValueError("the observation has a NaN or infinite value")
         self.allows_nothing = False
         self.barred = self._barred_by(info["action_mask"]) if "action_mask" in info else None
+        self.saw_masks |= self.barred is not None
         self.steps += 1
         if self.frames == 1:
             self.observation = frame

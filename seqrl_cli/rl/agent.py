@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seqrl_cli.contract import InputError
+from seqrl_cli.contract import InputError, log
 from seqrl_cli.control.task import Task
 from seqrl_cli.control.view import Policy, View
 
@@ -10,9 +10,10 @@ from seqrl_cli.control.view import Policy, View
 class Agent:
     """It takes and returns what the environment does, and keeps its own frames and memory."""
 
-    def __init__(self, task: Task, policy: Policy) -> None:
+    def __init__(self, task: Task, policy: Policy, needs_masks: bool = False) -> None:
         self._view = View(task)
         self._policy = policy
+        self._may_warn_of_masks = needs_masks
 
     def act(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
         """The best action. Give the environment's `info` if it holds an `action_mask`."""
@@ -25,6 +26,12 @@ class Agent:
             raise InputError(
                 "act: the action_mask allows no action; reset the environment if its episode is over"
             )
+        if info is None and self._may_warn_of_masks:
+            log.warning(
+                "this policy was trained with an action_mask, and may pick a barred action without one; "
+                "call act(observation, info)"
+            )
+            self._may_warn_of_masks = False
         return view.for_env(self._policy(view))
 
     def reset(self) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seqrl_cli.contract import InputError, State
+from seqrl_cli.contract import InputError, State, log
 from seqrl_cli.control.evaluation import Trajectory, play
 from seqrl_cli.control.player import Player
 from seqrl_cli.control.spaces import Columns
@@ -31,6 +31,7 @@ class AgentModel(ABC):
         self.task = Task.from_state(state["task"])
         self.knows_spaces = state.get("knows_spaces", True)
         """If not, the task has only their flat forms."""
+        self.saw_masks = state.get("saw_masks", False)
         if settings.env.frames != self.task.frames:
             raise InputError("env.frames is part of the model, and cannot change; train a new run")
 
@@ -64,9 +65,9 @@ class AgentModel(ABC):
 
     def agent(self) -> Agent:
         if self.knows_spaces:
-            return Agent(self.task, self.policy())
+            return Agent(self.task, self.policy(), self.saw_masks)
         with self.player.episode() as episode:
-            return Agent(episode.task, self.policy())
+            return Agent(episode.task, self.policy(), self.saw_masks)
 
     def blocks(self, observations: Array) -> list[Array]:
         """Rows as a network takes them, a few at a time. No rows give one empty block."""
@@ -81,6 +82,11 @@ class AgentModel(ABC):
         stacked = Columns(*(np.tile(part, task.frames) for part in vars(task.columns).values()))
         table, observations = read_observations(source, stacked)
         allowed = allowed_actions(table, task.action_size) if task.choices else None
+        if self.saw_masks and "mask_0" not in table.frame:
+            log.warning(
+                "this policy was trained with an action_mask, and may pick a barred action without one; "
+                f"add the columns mask_0 to mask_{task.action_size - 1}, with 1 where an action is allowed"
+            )
         actions, more = self.decide_on(table.frame, observations, allowed)
         if task.choices:
             actions = np.array(task.choices)[actions]

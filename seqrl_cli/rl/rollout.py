@@ -72,9 +72,12 @@ class Batch:
         rollout = self.rollout
         self.inputs = self.of(rollout.inputs)
         self.starts: Mask = rollout.starts.take(self.rows)  # (window, sequences)
-        self.barred = self.of(rollout.barred) if rollout.has_masks else None
-        self.actions = self.of(rollout.actions)
-        self.log_probs = self.of(rollout.log_probs)
+        played = self.of(rollout.played)
+        self.played: Mask | slice = slice(None) if played.all() else played  # A slice copies nothing.
+        """The rows that are real steps, not a window's padding. The arrays below have only those."""
+        self.barred = self.of(rollout.barred)[self.played] if rollout.has_masks else None
+        self.actions = self.of(rollout.actions)[self.played]
+        self.log_probs = self.of(rollout.log_probs)[self.played]
 
     def of(self, array: Array) -> Array:
         """This batch's part of any array that is (time, copies, ...)."""

@@ -2,6 +2,7 @@
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium import spaces
 
@@ -9,6 +10,7 @@ import seqrl_cli
 from seqrl_cli.control.environments import make_env
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.evaluation import Trajectory, mean_summary
+from seqrl_cli.control.maps import policy_figure
 from seqrl_cli.control.settings import EnvSettings
 from seqrl_cli.control.spaces import allowed_by, discrete_actions, has_channels_first, is_image
 from seqrl_cli.control.task import Task
@@ -187,3 +189,43 @@ def test_an_emulator_is_seldom_seeded_and_still_resumes():
             episode.begin_next()
     assert episode.env.loads == 1
     assert Episode(Emulated()).restore(episode.state())
+
+
+@pytest.mark.parametrize("trainer", ["dqn", "ppo"])
+def test_a_policy_trained_with_masks_warns_once_if_it_gets_none(tmp_path, caplog, trainer):
+    config = {"trainer": trainer, "env": {"id": "Odd-v0", "max_steps": 5}, "train.steps": 40}
+    run = seqrl_cli.train(config, tmp_path, {"validation.episodes": 1, "eval.episodes": 1})
+    agent = run.agent()
+    agent.act([0, 0], {"action_mask": MASK})
+    run.predict(pd.DataFrame({"obs_0": [0], "obs_1": 0} | {f"mask_{i}": 1 for i in range(6)}))
+    assert "action_mask" not in caplog.text
+    agent.act([0, 0])
+    agent.act([0, 0])
+    run.predict([[0, 0], [1, 1]])
+    assert caplog.text.count("act(observation, info)") == caplog.text.count("mask_0 to mask_5") == 1
+
+
+@pytest.mark.parametrize("sees", ["line", "vector"])
+def test_each_part_of_a_continuous_action_is_drawn(sees):
+    env = Odd(sees)
+    env.action_space = spaces.Box(0, 9, (2,))
+    figure = policy_figure(
+        Episode(env),
+        np.zeros((1, *SPACES[sees].shape)),
+        lambda rows: rows[:, 0],
+        lambda rows: np.tile([3, 7], (len(rows), 1)),
+    )
+    assert {"greedy action_0", "greedy action_1"} <= {axes.get_ylabel() for axes in figure.axes}
+    last = figure.axes[2]
+    drawn = last.lines[0].get_ydata() if sees == "line" else last.collections[0].get_array()
+    assert np.all(drawn == 7)
+
+
+def test_equal_returns_no_rendering_and_other_spaces_are_reported_plainly(tmp_path, recwarn):
+    run = train(tmp_path / "run", env__kwargs={"reward": 0.02}, eval__episodes=30)
+    assert run.record.scores["return_std"] == 0
+    with pytest.raises(seqrl_cli.InputError, match="needs rgb_array rendering"):
+        run.record_video(tmp_path / "agent.gif")
+    assert not [warning for warning in recwarn if "render_mode" in str(warning.message)]
+    with pytest.raises(seqrl_cli.InputError, match=r"than Discrete\(3\).*it needs Box"):
+        run.model("best", {"env.kwargs": {"sees": "few"}})[0].evaluate()

@@ -211,7 +211,8 @@ class DqnTrainer:
 
     def state(self) -> State:
         return {
-            "model": self.model.state() | {"task": self.episode.task.state()},
+            "model": self.model.state()
+            | {"task": self.episode.task.state(), "saw_masks": self.episode.saw_masks},
             "online": self.online.state(),
             "target": self.target.network.state(),
             "optimiser": self.optimiser.state(),

@@ -74,7 +74,7 @@ class PpoTrainer:
         lr = schedules.linear(self.step, train.lr, train.lr * train.lr_decay, train.lr_steps)
         for _ in range(train.epochs):
             for batch in rollout.batches(train.batch_size, train.window, self.rng):
-                self._improve_actor(batch, batch.of(advantages), lr)
+                self._improve_actor(batch, batch.of(advantages)[batch.played], lr)
                 if critic:
                     self._improve_critic(critic, batch, batch.of(targets), lr)
         if not self.networks.is_finite():
@@ -104,13 +104,14 @@ class PpoTrainer:
         """Make each action likelier in proportion to its advantage, until the clip says enough."""
         train, actor = self.train, self.networks.actor
         outputs = actor.forward(batch.inputs, batch.first_of(batch.rollout.actor_memory), batch.starts)
-        policy = self.networks.distribution(outputs, batch.barred)
+        policy = self.networks.distribution(outputs[batch.played], batch.barred)
         log_probs = policy.log_probs(batch.actions)  # (batch,)
         epsilon = train.clip_range or math.inf
         # `by_x` is the gradient of the loss with respect to x.
         by_log_prob, clipped, kl = rules.clipped_objective(log_probs, batch.log_probs, advantages, epsilon)
         by_entropy = -train.entropy_bonus / len(log_probs)
-        by_output, by_log_std = policy.gradients(batch.actions, by_log_prob, by_entropy)
+        by_output = np.zeros_like(outputs)  # Padding has no gradient.
+        by_output[batch.played], by_log_std = policy.gradients(batch.actions, by_log_prob, by_entropy)
         if math.isnan(kl):
             raise Diverged(self.step)
 
@@ -157,8 +158,9 @@ class PpoTrainer:
         )
 
     def state(self) -> State:
+        saw_masks = self.collector.copies.saw_masks()
         return {
-            "model": self.networks.state() | {"task": self.task.state()},
+            "model": self.networks.state() | {"task": self.task.state(), "saw_masks": saw_masks},
             "optimisers": {name: optimiser.state() for name, optimiser in self.optimisers.items()},
             "collector": self.collector.state(),
             "targets": vars(self.targets),

@@ -77,7 +77,8 @@ class SacTrainer:
             if is_learning and self.step % train.update_every == 0:
                 for _ in range(train.updates):
                     self._learn()
-            if train.average and self.step % UPKEEP_EVERY == 0:
+            ends_before_upkeep = train.steps < UPKEEP_EVERY
+            if train.average and (self.step % UPKEEP_EVERY == 0 or ends_before_upkeep):
                 self._average()
         if self.step == train.steps and not self.updates:
             log.warning("nothing was learnt, since the warm-up outlasted train.steps; raise that")

@@ -166,3 +166,15 @@ def test_a_time_limit_bootstraps_and_termination_does_not(dies, value):
     )
     trainer.advance(6000)
     assert trainer.networks.values(np.zeros((1, 1), np.float32))[0] == pytest.approx(value, rel=0.03)
+
+
+def test_padding_changes_neither_an_update_nor_its_metrics():
+    results = []
+    for filling in 0, 5:
+        trainer = trainer_for({"model.kind": "gru", "model.critic": False, "train.epochs": 2})
+        rollout = first_rollout(trainer)
+        rollout.inputs[~rollout.played] = filling
+        rollout.log_probs[~rollout.played] = -filling
+        trainer._learn(rollout)
+        results.append((trainer.metrics(), trainer.networks.actor.state().tolist()))
+    assert results[0] == results[1]

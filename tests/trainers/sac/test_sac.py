@@ -137,3 +137,9 @@ def test_powers_of_two_in_any_unit_give_the_same_actions():
 def test_discrete_actions_are_sent_to_other_trainers():
     with pytest.raises(seqrl_cli.InputError, match="trainer: dqn"):
         seqrl_cli.check({"trainer": "sac", "env.id": "CartPole-v1"})
+
+
+def test_the_shortest_run_saves_what_it_learnt():
+    trainer, _ = build_trainer(load_settings({"trainer": "sac", "env.id": "Drift-v0", "train.steps": 60}))
+    trainer.advance(60)
+    np.testing.assert_allclose(trainer.model.actor.state(), trainer.online.actor.state(), atol=1e-6)
