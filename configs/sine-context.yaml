@@ -1,4 +1,4 @@
-# The sine of sine.yaml, with many periods to learn from and two of them in view.
+# A noisy sine, with many periods to learn from and two of them in view. Start here; sine.yaml is harder.
 # No forecast can have a mean squared error below the noise variance, 0.04.
 trainer: forecast
 data:
@@ -15,5 +15,6 @@ model:
   patch: 10
   hidden: [32]
   scale: global
+  hedge: false  # The network alone.
 train:
   loss: squared

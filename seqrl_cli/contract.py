@@ -80,7 +80,12 @@ class Evaluation:
 
 
 class Trainer(Protocol):
-    """Learns from the data. Building one checks the data, and must not train."""
+    """Learns from the data. Building one checks the data, and must not train.
+
+    Two members are optional. While `is_refitting` is true, the trainer learns from its validation
+    data too, so it is not validated, and its latest model is the best. `finish(model)` is given the
+    best model's state when training is over, and returns the state to keep in its place.
+    """
 
     @property
     def settings(self) -> Any:

@@ -80,6 +80,9 @@ def plot(
         Path | None, Option(help="The folder to write to. Default: the run's plots folder.")
     ] = None,
     terminal: Annotated[bool, Option("--terminal", help="Draw the learning curves here instead.")] = False,
+    series: Annotated[
+        list[str] | None, Option(metavar="ID", help="A series whose forecast to draw. May be repeated.")
+    ] = None,
     imports: Imports = None,
     quiet: Quiet = False,
 ) -> None:
@@ -90,7 +93,11 @@ def plot(
     with command(quiet) as stdout:
         load_imports(imports or ())
         width = shutil.get_terminal_size().columns
-        for result in pictures.as_text(runs, width) if terminal else pictures.plot(runs, file_format, out):
+        choices = pictures.Choices(series=series or [])
+        results = (
+            pictures.as_text(runs, width) if terminal else pictures.plot(runs, file_format, out, choices)
+        )
+        for result in results:
             print(printable(result), file=stdout)
 
 

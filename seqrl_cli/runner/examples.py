@@ -11,7 +11,7 @@ FOLDER = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE
 
 
 def example_names() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.yaml"))
+    return [path.stem for path in sorted(FOLDER.glob("*.yaml"))]
 
 
 def copy_example(name: str, destination: Path) -> Path:

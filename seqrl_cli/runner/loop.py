@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from seqrl_cli.config.settings import Settings
-from seqrl_cli.contract import Metrics, RunFailed, Trainer, log
+from seqrl_cli.contract import Metrics, RunFailed, State, Trainer, log
 from seqrl_cli.runner.migration import current_state
 from seqrl_cli.runner.selection import Selection
 from seqrl_cli.runner.signals import uninterrupted
@@ -58,9 +58,12 @@ class Loop:
         """Train, and return whether the run reached its end."""
         while True:
             report(Progress(self.trainer.step, self.budget, self.latest))
-            if self._is_over() or should_stop():
+            if self._is_over():
+                self._checkpoint(self._finished_model())
+                return True
+            if should_stop():
                 self._checkpoint()
-                return self._is_over()
+                return False
             if time.monotonic() >= self.checkpoint_due:
                 self._checkpoint()
             self._advance()
@@ -101,7 +104,8 @@ class Loop:
             self.latest = self.latest | row
 
     def _validate(self) -> Metrics:
-        validation = self.trainer.validate()
+        is_refitting = getattr(self.trainer, "is_refitting", False)
+        validation = None if is_refitting else self.trainer.validate()
         if validation is None:
             self.selection.model = self.selection.step = None
             return {}
@@ -110,13 +114,20 @@ class Loop:
             name if "/" in name else f"validation/{name}": value for name, value in validation.metrics.items()
         }
 
+    def _finished_model(self) -> State | None:
+        finish = getattr(self.trainer, "finish", None)
+        return finish(self.selection.model or self.trainer.state()["model"]) if finish else None
+
     @uninterrupted()
-    def _checkpoint(self) -> None:
+    def _checkpoint(self, finished: State | None = None) -> None:
         """`last` holds the best model too, so a kill between the two writes loses nothing."""
-        began, state = time.monotonic(), self.trainer.state()
+        began = time.monotonic()
+        state = self.trainer.state()
+        if finished and self.selection.step in (None, self.trainer.step):
+            state = state | {"model": finished}
         runner = {"selection": vars(self.selection), "rows": self.rows}
         self.writer.write_checkpoint("last", {**state, "runner": runner})
-        best = self.selection.model or state.get("model")
+        best = finished or self.selection.model or state.get("model")
         if best is not None:
             self.writer.write_checkpoint("best", {"model": best})
         self.record.step, self.record.stopped_by = self.trainer.step, self.selection.stopped_by

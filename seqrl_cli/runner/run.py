@@ -1,6 +1,7 @@
 """A stored run, seen from Python."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -106,10 +107,12 @@ class Run:
         with limited_threads(threads):
             write_gif(Path(path), model.video())
 
-    def figures(self) -> dict[str, "Figure"]:
-        """The best model's own pictures, by name."""
+    def figures(self, series: Sequence[str] = ()) -> dict[str, "Figure"]:
+        """The best model's own pictures, by name. `series` are the ids that a forecaster draws."""
+        if series and "eval.series" not in dict(self.config.leaves()):
+            raise InputError(f"--series is for forecasts, and {self.path} is a run of {self.config.trainer}")
         self._require_same_data(())
-        model, threads = self.model("best")
+        model, threads = self.model("best", {"eval.series": list(series)} if series else ())
         data = read_data(self.config)
         with limited_threads(threads):
             return model.figures(*data)

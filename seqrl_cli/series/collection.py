@@ -12,7 +12,17 @@ from seqrl_cli.series.calendars import Calendar
 
 DERIVED: Any = None
 """The default of an array that follows from the others."""
-DESCRIBED = "targets", "known_names", "id_names", "time_name", "clock_name", "name", "reading"
+DESCRIBED = (
+    "targets",
+    "known_names",
+    "past_names",
+    "terms",
+    "id_names",
+    "time_name",
+    "clock_name",
+    "name",
+    "reading",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +34,7 @@ class Collection:
     values: np.ndarray
     """Rows by targets; NaN where missing."""
     known: np.ndarray = DERIVED
-    """Rows by inputs known in advance; NaN where missing."""
+    """Rows by the inputs' terms; NaN where missing."""
     lengths: np.ndarray = DERIVED
     """Each series' rows up to its last observed target. Later rows carry future inputs."""
     starts: np.ndarray = DERIVED
@@ -34,6 +44,10 @@ class Collection:
     calendar: Calendar = field(default_factory=Calendar)
     targets: list[str] = field(default_factory=lambda: ["value"])
     known_names: list[str] = field(default_factory=list)
+    past_names: list[str] = field(default_factory=list)
+    """Inputs that are observed only up to now."""
+    terms: list[list[str]] = DERIVED
+    """For each column of `known`: its input's name, and for a category the level that it marks."""
     id_names: list[str] = field(default_factory=list)
     time_name: str = "step"
     name: str = "the data"
@@ -45,6 +59,7 @@ class Collection:
     def __post_init__(self) -> None:
         defaults = {
             "known": np.empty((len(self.values), 0)),
+            "terms": [[name] for name in self.known_names],
             "lengths": np.diff(self.offsets),
             "starts": np.zeros(len(self.keys), np.int64),
             "shifts": np.zeros(len(self.keys), np.int64),
@@ -56,6 +71,11 @@ class Collection:
     @cached_property
     def ids(self) -> list[str]:
         return [" / ".join(key) for key in self.keys]
+
+    @property
+    def is_past(self) -> np.ndarray:
+        """For each term."""
+        return np.array([term[0] in self.past_names for term in self.terms], bool)
 
     def description(self) -> dict[str, Any]:
         """Everything but the keys and the arrays, as plain data."""

@@ -10,6 +10,7 @@ from seqrl_cli.contract import InputError, log
 from seqrl_cli.series.calendars import Calendar
 from seqrl_cli.series.collection import Collection
 from seqrl_cli.series.ids import number_series
+from seqrl_cli.series.inputs import read_inputs
 from seqrl_cli.series.roles import are_times, guess_roles, step_titles
 from seqrl_cli.series.settings import SeriesSettings
 from seqrl_cli.series.timeline import Timeline, in_file_order, place_rows
@@ -27,7 +28,8 @@ def read_series(source: Any, settings: SeriesSettings, like: dict | None = None)
     if isinstance(source, pd.Series):  # As a bare array it would lose its dates.
         source = source.to_frame(like["targets"][0] if like else source.name or "value")
     if like:  # New input has the columns of training, but may come in another kind of file.
-        columns = {"target": like["targets"], "known": like["known_names"], "id": like["id_names"]}
+        names = {"target": "targets", "known": "known_names", "past": "past_names", "id": "id_names"}
+        columns = {role: like[key] for role, key in names.items()}
         reading = {key: like["reading"].get(key) for key in ("time", "layout")}
         settings = settings.replace({**columns, **reading, "separator": None, "sheet": None})
     _check_settings(settings)
@@ -45,45 +47,42 @@ def read_series(source: Any, settings: SeriesSettings, like: dict | None = None)
 
 
 def _check_settings(settings: SeriesSettings) -> None:
-    target, time, known = as_list(settings.target), as_list(settings.time), as_list(settings.known)
+    target, time, known = as_list(settings.target), as_list(settings.time), _input_names(settings)
     names = [*target, *time, *known, *as_list(settings.id)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(
-            f"data.target, time, id and known name {twice[0]!r} twice; give each column one role"
+            f"data.target, time, id, known and past name {twice[0]!r} twice; give each column one role"
         )
     if settings.layout == "wide" and (known or len(target) > 1 or len(time) > 1):
         raise InputError(
-            "data.layout: a wide table has one target, one time and no data.known; "
+            "data.layout: a wide table has one target, one time and no data.known or data.past; "
             "use a long table, with a row for each time"
         )
 
 
 def _long_request(settings: SeriesSettings) -> Request:
-    numbers = as_list(settings.target) + as_list(settings.known)
-    return Request.of(numbers, as_list(settings.id) + as_list(settings.time), (), "drop")
+    keys = as_list(settings.id) + as_list(settings.time)
+    return Request.of(as_list(settings.target), keys, _input_names(settings), "drop")
+
+
+def _input_names(settings: SeriesSettings) -> list[str]:
+    return as_list(settings.known) + as_list(settings.past)
 
 
 def _read_long(cells: Cells, settings: SeriesSettings, like: dict | None) -> Collection:
     if cells.short_row:
         raise cells.short_row
-    targets, time, known = as_list(settings.target), as_list(settings.time), as_list(settings.known)
+    targets, time = as_list(settings.target), as_list(settings.time)
     table = _with_keys(cells, _long_request(settings), settings, like)
-    for name in targets + known:
+    for name in targets:
         table.require_range(name)
-    for name in () if like else known:
-        column = table.frame[name]
-        if column.nunique() == 1 and column.isna().mean() > 0.1:
-            raise InputError(
-                f"{table.where(column.isna().argmax())}: {name} is blank, which means unknown, and is "
-                f"otherwise always {column.max():g}; if a blank means none, write 0"
-            )
+    terms, inputs = read_inputs(table, _input_names(settings), is_training=not like)
     times = read_times(table, time, settings, like) if time else NO_TIMES
     series, labels = number_series(table, as_list(settings.id), times.of_rows if time else None)
     timeline = _placed(table, time, times, series, settings, like) if time else in_file_order(series)
     values = table.matrix(targets)[timeline.rows]
-    inputs = table.matrix(known)[timeline.rows]
-    collection = _on_grid(table.name, labels, series[timeline.rows], timeline, values, inputs)
-    return _named(collection, times, settings, table.decimal)
+    collection = _on_grid(table.name, labels, series[timeline.rows], timeline, values, inputs[timeline.rows])
+    return _named(replace(collection, terms=terms), times, settings, table.decimal)
 
 
 def _read_wide(cells: Cells, settings: SeriesSettings, like: dict | None) -> Collection:
@@ -181,6 +180,7 @@ def _named(collection: Collection, times: Times, settings: SeriesSettings, mark:
         collection,
         targets=targets,
         known_names=as_list(settings.known),
+        past_names=as_list(settings.past),
         id_names=ids,
         time_name=time[0] if len(time) == 1 or times.has_clock_column else unnamed,
         clock_name=time[1] if times.has_clock_column else None,

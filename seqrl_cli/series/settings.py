@@ -17,6 +17,7 @@ class SeriesSettings(TableSettings):
     )
     id: Names | None = setting(None, "The column or columns that tell several series apart.")
     known: Names | None = setting(None, "Input columns known in advance, such as a promotion.")
+    past: Names | None = setting(None, "Input columns observed only up to now, such as visitors.")
     layout: Literal["long", "wide"] | None = setting(
         None, "A row for each time (long) or each series (wide). Default: what the table shows."
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -20,11 +21,21 @@ from seqrl_cli.sweeps.statistics import compare, main_scores
 MAX_CURVES = 14
 
 
-def plot(paths: Sequence[Path], file_format: str, out: Path | None) -> list[Path]:
+@dataclass(frozen=True)
+class Choices:
+    """What the user asked to see."""
+
+    series: Sequence[str] = ()
+
+
+USUAL = Choices()
+
+
+def plot(paths: Sequence[Path], file_format: str, out: Path | None, choices: Choices = USUAL) -> list[Path]:
     groups = group_runs(runs_in(paths))
     folder = out or _own_folder(paths)
     title = ", ".join(path.absolute().name for path in paths[:5])
-    files = {folder / name: content for name, content in _files(title, groups, file_format).items()}
+    files = {folder / name: content for name, content in _files(title, groups, file_format, choices).items()}
     runs = {run: record for group in groups for run, record in group.runs.items()}
     for file in files:
         refuse_sources(file, runs)
@@ -43,9 +54,9 @@ def _own_folder(paths: Sequence[Path]) -> Path:
     return home.plots
 
 
-def _files(title: str, groups: list[Group], file_format: str) -> dict[str, bytes]:
+def _files(title: str, groups: list[Group], file_format: str, choices: Choices) -> dict[str, bytes]:
     """The content of each file, by name."""
-    figures = _figures(groups)
+    figures = _figures(groups, choices)
     if file_format == "html":
         from seqrl_cli.plots.report import report
 
@@ -85,17 +96,19 @@ def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
     return shown
 
 
-def _figures(groups: list[Group]) -> dict[str, Figure]:
+def _figures(groups: list[Group], choices: Choices) -> dict[str, Figure]:
     """The learning curves need only the runs. A model's own figures may need its data too."""
     curves = curves_of(groups)
     figures = {"learning-curves": learning_curves(curves)} if any(each.panels() for each in curves) else {}
     if len(groups) == len(groups[0].runs) == 1:
         try:
-            return figures | Run(next(iter(groups[0].runs)).path).figures()
+            return figures | Run(next(iter(groups[0].runs)).path).figures(choices.series)
         except Exception as error:
-            if not figures:
+            if choices.series or not figures:
                 raise
             log.warning("drew the learning curves only: %s", error)
+    elif choices.series:
+        raise InputError("--series draws one run's forecasts; name a single run")
     else:
         figures |= scores_by_setting(groups)
     if not figures:

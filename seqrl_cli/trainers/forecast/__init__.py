@@ -1,4 +1,4 @@
-"""Forecasting with recurrent networks. Start reading at trainer.py and networks.py."""
+"""Forecasting with recurrent networks. Start reading at trainer.py and networks/."""
 
 from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
@@ -9,6 +9,11 @@ PLUGIN = Plugin(
     f"{__name__}.model:ForecastModel",
     read=f"{__name__}.dataset:load_dataset",
     advice="check data.season, or test on more with a larger data.holdout; some series are best repeated",
-    former_defaults={"data.skip_closed": False},
+    former_defaults={
+        "data.skip_closed": False,
+        "model.classical": "theta",
+        "train.final_steps": 0,
+        "eval.wql": False,
+    },
     migrate=f"{__name__}.migration:from_format_1",
 )

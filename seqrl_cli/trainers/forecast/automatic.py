@@ -8,58 +8,103 @@ from seqrl_cli.config.settings import MAX_COUNT
 from seqrl_cli.contract import InputError
 from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.numerics.machine import usable_cores
+from seqrl_cli.trainers.forecast.regression.cycles import check_country
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel
 
 MAX_PATCHES, FEWEST_SEASONS = 15, 50
+MOST_SEASONS = 30
+LONE_STEPS = 250  # A network soon knows one series by heart, and the regression does most of the work.
 
 
 def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
-    data, model, horizon = settings.data, settings.model, settings.data.horizon
-    holdout = horizon if data.holdout is None else data.holdout
+    data, model = settings.data, settings.model
+    settings = settings.fill({"model.hedge": model.is_direct})
+    _check_inputs(settings, panel)
+    holdout, size = _spans(settings, panel)
     ends = np.maximum(panel.lengths - holdout, 0)
-    size = settings.validation.size
-    if size is None:  # Few series need a longer span to give as many errors.
-        size = max(horizon, min(500 // len(ends), int(ends.max()) // 8))
-        size = max(min(size, int(ends.max()) - horizon - 1), math.ceil(horizon / 2))
-    _require_length(panel, holdout, size, horizon)
 
-    season = data.season or _calendar_season(panel, ends) or find_season(panel, ends)
-    context = model.context or (1 if model.kind == "markov" else _context(horizon, season, ends))
-    observations = int(ends.sum()) * panel.values.shape[1]
-    steps = settings.train.steps or int(np.clip(round(8 * math.sqrt(observations), -2), 200, 1500))
+    settings = settings.fill(
+        {"data.season": data.season or _calendar_season(panel, ends) or find_season(panel, ends)}
+    )
+    season = settings.data.main_season
+    context = 1 if model.kind == "markov" else _context(data.horizon, season, ends)
+    if settings.model.has_regression and season > 1:  # It looks further back, at far less cost.
+        context = min(context, MOST_SEASONS * season)
+    context = model.context or context
+    _check_context(context, panel)
+    targets = panel.values.shape[1]
+    observations = int(ends.sum()) * targets
+    steps = int(np.clip(round(8 * math.sqrt(observations), -2), 200, 1500))
+    batch_size = 256 if observations > 2000 else 64
+    if settings.model.has_regression:
+        series = len(ends) * targets
+        steps = min(steps, int(round(LONE_STEPS * math.sqrt(series), -1)), 1200)
+        batch_size = min(batch_size, 64 * series)
+    steps = settings.train.steps or steps
     stops_early = settings.validation.patience or settings.validation.stop_at is not None
     follows_state = model.kind in ("markov", "latent") and (len(ends) == 1 or context == 1)
     return settings.fill(
         {
             "threads": min(usable_cores(), 2),
             "data.holdout": holdout,
-            "data.season": season,
             "model.context": context,
             "model.patch": _patch(season, context, observations),
-            "model.hedge": model.is_direct,
             "model.members": 3 if model.is_direct else 1,
             "model.scale": "global" if follows_state or context == 1 else "window",
             "train.steps": steps,
             "train.lr_steps": steps,
-            "train.batch_size": max(16, (256 if observations > 2000 else 64) // panel.values.shape[1]),
+            "train.batch_size": max(16, batch_size // targets),
             "train.refit_from": MAX_COUNT if stops_early else max(1, 3 * steps // 4),
+            "train.final_steps": -(-steps // 10) if holdout or stops_early else 0,
             "validation.size": size,
-            "eval.stride": horizon,
+            "eval.stride": data.horizon,
         }
     )
 
 
-def _require_length(panel: Panel, holdout: int, validation: int, horizon: int) -> None:
-    needed, longest = holdout + validation + horizon + 1, int(panel.lengths.max())
-    if longest < needed:
-        raise InputError(
-            f"{panel.collection.name} has {longest} steps in its longest series, and needs {needed}: "
-            f"{horizon + 1} to train on, {validation} for validation.size and {holdout} for "
-            "data.holdout; add data, or lower these or data.horizon"
-        )
-    if not holdout and not validation:
+def _spans(settings: ForecastSettings, panel: Panel) -> tuple[int, int]:
+    """The lengths of the test and validation spans."""
+    data, horizon = settings.data, settings.data.horizon
+    longest = int(panel.lengths.max())
+    holdout = horizon if data.holdout is None else data.holdout
+    size = settings.validation.size
+    if size is None:  # Few series need a longer span to give as many errors.
+        size = max(horizon, min(500 // len(panel.lengths), (longest - holdout) // 8))
+        size = max(min(size, longest - holdout - horizon - 1), math.ceil(horizon / 2))
+    needed = holdout + size + horizon + 1
+    usual_need = holdout + math.ceil(horizon / 2) + horizon + 1
+    # The regression needs no validation, and can forecast from a single value.
+    if settings.model.has_regression and not settings.validation.size and longest < usual_need:
+        if longest > holdout + horizon:
+            return holdout, 0
+        if not data.holdout:
+            return 0, 0
+    if not holdout and not size:
         raise InputError("with data.holdout 0, the scores need validation.size above 0")
+    if longest >= needed:
+        return holdout, size
+    raise InputError(
+        f"{panel.collection.name} has {longest} steps in its longest series, and needs {needed}: "
+        f"{horizon + 1} to train on, {size} for validation.size and {holdout} for "
+        "data.holdout; add data, or lower these or data.horizon"
+    )
+
+
+def _check_inputs(settings: ForecastSettings, panel: Panel) -> None:
+    if not settings.data.holidays:
+        return
+    if not settings.model.has_regression:
+        raise InputError("data.holidays is used by the regression; set model.hedge to true, or remove it")
+    check_country(settings.data.holidays, panel.collection.calendar)
+
+
+def _check_context(context: int, panel: Panel) -> None:
+    longest = int(panel.lengths.max())
+    if context > max(2 * longest, 1000):
+        raise InputError(
+            f"model.context is {context:,}, but the longest series has {longest:,} steps; lower it"
+        )
 
 
 def _context(horizon: int, season: int, ends: Indices) -> int:

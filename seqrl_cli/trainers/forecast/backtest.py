@@ -7,6 +7,8 @@ import numpy as np
 
 from seqrl_cli.contract import Metrics, State
 from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.trainers.forecast.combination import Forecast
+from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
 
@@ -25,13 +27,18 @@ class Backtest:
         cls, panel: Panel, windows: Windows, ends: Indices, span: int, horizon: int, season: int
     ) -> "Backtest":
         truth = panel.gather(panel.values, windows, np.arange(horizon), ends)
-        truth[np.broadcast_to(np.isnan(panel.latest(windows)), truth.shape)] = np.nan  # No history.
+        has_no_history = np.isnan(panel.latest(windows))
+        truth = np.where(has_no_history, np.nan, truth)
         return cls(panel, windows, truth, panel.naive_errors(season, ends - span), season)
+
+    def __getitem__(self, chosen: Indices) -> "Backtest":
+        return Backtest(self.panel, self.windows[chosen], self.truth[chosen], self.naive_errors, self.season)
 
     def baselines(self) -> dict[str, Array]:
         """Repeat the last value; or the last season, going further back wherever that has a gap."""
         naive = np.broadcast_to(self.panel.latest(self.windows), self.truth.shape)
-        phase, seasonal = np.arange(self.truth.shape[1]) % self.season, naive
+        phase = np.arange(self.truth.shape[1]) % self.season
+        seasonal = naive
         for seasons_back in (3, 2, 1):
             earlier = self.panel.gather(self.panel.values, self.windows, phase - seasons_back * self.season)
             seasonal = np.where(np.isnan(earlier), seasonal, earlier)
@@ -53,12 +60,34 @@ class Backtest:
             scores["coverage"] = self._mean(np.where(np.isnan(self.truth), np.nan, inside))
         return scores
 
-    def report(self, point: Array, quantiles: Array) -> State:
-        forecasts = self.baselines()
+    def scores(self, point: Array, quantiles: Array | None, settings: ForecastSettings) -> Metrics:
+        scores = averaged(self.by_series(point, quantiles))
+        if settings.eval.wql:
+            scores["wql"] = self._quantile_loss(point, quantiles, settings.model.quantiles)
+        return scores
+
+    def _quantile_loss(self, point: Array, quantiles: Array | None, levels: list[float]) -> float:
+        """2 Σ pinball / Σ |truth|, averaged over the levels. With no band, the point stands for all."""
+        by_level = {0.5: point}
+        for k, level in enumerate(levels):
+            by_level[level] = point if quantiles is None else quantiles[..., k]
+        losses = []
+        for level, forecast in by_level.items():
+            errors = self.truth - forecast
+            losses.append(np.nansum(np.maximum(level * errors, (level - 1) * errors)))
+        total = np.nansum(abs(self.truth))
+        return float(2 * np.mean(losses) / total) if total else math.nan
+
+    def report(self, forecast: Forecast, parts: dict[str, Forecast], settings: ForecastSettings) -> State:
+        simple = self.baselines()
+        baselines = {name: self.scores(point, None, settings) for name, point in simple.items()}
+        baselines |= {name: self.scores(part.point, part.quantiles, settings) for name, part in parts.items()}
+        points = {"model": forecast.point} | simple | {name: part.point for name, part in parts.items()}
         return {
-            "by_series": self.by_series(point, quantiles),
-            "baselines": {name: averaged(self.by_series(rival)) for name, rival in forecasts.items()},
-            "by_step": {name: self._by_step(f) for name, f in {"model": point, **forecasts}.items()},
+            "scores": self.scores(forecast.point, forecast.quantiles, settings),
+            "by_series": self.by_series(forecast.point, forecast.quantiles),
+            "baselines": baselines,
+            "by_step": {name: self._by_step(point) for name, point in points.items()},
             "forecasts": len(self.windows),
         }
 

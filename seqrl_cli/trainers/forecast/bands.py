@@ -1,4 +1,4 @@
-"""Quantiles around a forecast, set by its errors on the validation span.
+"""Quantiles around a network's forecast, set by its errors on the validation span.
 
 A network's own quantiles are too narrow on data that it has not seen, so they are stretched to fit
 those errors. If they are far too narrow, or it has none, the errors' own quantiles are used.
@@ -10,45 +10,55 @@ import numpy as np
 
 from seqrl_cli.contract import State
 from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.trainers.forecast.forecaster import Forecasts
+from seqrl_cli.trainers.forecast.regression.spread import rising
 
 OVERFITTED = 1.4  # The stretch beyond which the network's own quantiles mean little.
 
 
+def plain_band(horizon: int, targets: int, levels: list[float]) -> State:
+    """The network's quantiles as they are."""
+    return {"levels": levels, "stretch": 1.0, "offsets": np.zeros((horizon, targets, len(levels)))}
+
+
 def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) -> State:
-    errors = np.ma.masked_invalid((truth - outputs[..., 0]) / np.where(scales > 0, scales, np.nan))
-    band = {"levels": levels, "stretch": 1.0, "offsets": np.zeros((*truth.shape[1:], len(levels)))}
-    if not (count := errors.count()):
+    point = outputs[..., 0]  # (windows, horizon, targets)
+    errors = np.ma.masked_invalid((truth - point) / np.where(scales > 0, scales, np.nan))
+    band = plain_band(truth.shape[1], truth.shape[2], levels)
+    count = errors.count()
+    if not count:
         return band
-    if outputs.shape[-1] > 1 and (needed := _needed_stretch(outputs, truth, levels)) < OVERFITTED:
-        # One span may be calmer or wilder than the next, and a few errors say less still.
-        return band | {"stretch": max(needed, 0.1) ** (0.5 * count / (count + 20))}
-    # Errors grow with the horizon. A rising curve through their sizes is steadier than each step's.
-    sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())
-    spread = (np.maximum.accumulate(sizes) + np.minimum.accumulate(sizes[::-1])[::-1]) / 2 + 1e-300
+    if outputs.shape[-1] > 1:
+        needed = needed_stretch(point, np.sort(outputs[..., 1:]), truth, levels)
+        if needed < OVERFITTED:
+            # One span may be calmer or wilder than the next, and a few errors say less still.
+            return band | {"stretch": max(needed, 0.1) ** (0.5 * count / (count + 20))}
+    sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())  # (horizon, targets)
+    spread = rising(sizes) + 1e-300
     pooled = (errors / spread).compressed()
     # One span's errors lean one way by chance, and a few of them understate the rest.
     quantiles = np.quantile([pooled, -pooled], levels) * (1 + 2 / math.sqrt(count))
     return band | {"stretch": 0.0, "offsets": spread[..., None] * quantiles}
 
 
-def _needed_stretch(outputs: Array, truth: Array, levels: list[float]) -> float:
+def needed_stretch(point: Array, quantiles: Array, truth: Array, levels: list[float]) -> float:
     """The factor that makes the widest band cover its share of the errors."""
-    point, own = outputs[..., 0], np.sort(outputs[..., 1:])
-    reach = np.where(truth > point, own[..., -1] - point, point - own[..., 0])
+    reach = np.where(truth > point, quantiles[..., -1] - point, point - quantiles[..., 0])
     usable = ~np.isnan(truth) & (reach > 0)
     if not usable.any() or not levels[0] < 0.5 < levels[-1]:
         return 1.0
     return float(np.quantile(abs(truth - point)[usable] / reach[usable], levels[-1] - levels[0]))
 
 
-def with_band(forecasts: Forecasts, share: float, band: State) -> tuple[Array, Array]:
-    """The point forecasts, and their quantiles along a last axis. A band always holds its forecast."""
-    outputs, floors = forecasts.mixed(share), forecasts.floors
-    point = outputs[..., :1]
-    offsets = forecasts.scales[..., None] * band["offsets"]
+def band_offsets(outputs: Array, scales: Array, band: State) -> Array:
+    """Each quantile less the point forecast, along a last axis."""
+    offsets = scales[..., None] * band["offsets"]
     if outputs.shape[-1] > 1:
-        offsets += band["stretch"] * (outputs[..., 1:] - point)
-    levels, offsets = np.array(band["levels"]), np.sort(offsets)
-    offsets = offsets.clip(np.where(levels > 0.5, 0, -np.inf), np.where(levels < 0.5, 0, np.inf))
-    return np.maximum(point[..., 0], floors), np.maximum(point + offsets, floors[..., None])
+        offsets = offsets + band["stretch"] * (outputs[..., 1:] - outputs[..., :1])
+    return around_zero(np.sort(offsets), band["levels"])
+
+
+def around_zero(offsets: Array, levels: list[float]) -> Array:
+    """A band always holds its forecast."""
+    lowest = np.where(np.array(levels) > 0.5, 0, -np.inf)
+    highest = np.where(np.array(levels) < 0.5, 0, np.inf)
+    return offsets.clip(lowest, highest)

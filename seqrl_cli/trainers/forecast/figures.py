@@ -6,68 +6,95 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
-from seqrl_cli.numerics.arrays import Array
-from seqrl_cli.plots.style import BLUE, GREEN, GREY, RED, log_scale, panels, styled
+from seqrl_cli.contract import InputError, suggestion
+from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.plots.style import BLUE, COLOURS, GREY, RED, log_scale, panels, styled
+from seqrl_cli.series.collection import Collection
 from seqrl_cli.trainers.forecast.backtest import Backtest
+from seqrl_cli.trainers.forecast.combination import Forecast
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
-from seqrl_cli.trainers.forecast.model import ForecastModel
-from seqrl_cli.trainers.forecast.networks import Inputs
+from seqrl_cli.trainers.forecast.networks.ensemble import Ensemble
+from seqrl_cli.trainers.forecast.networks.inputs import Inputs
+from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Sampler, Windows, rolling_origins
 
-MAX_PANELS, MAX_ORIGINS = 6, 12
+USUAL_PANELS, MOST_PANELS, MOST_ORIGINS = 6, 24, 12
+STRETCH_COLOURS = {"test forecast": BLUE, "future": RED}
+
+Stretches = dict[str, tuple[Windows, Forecast]]
+
+
+def chosen_series(collection: Collection, ids: list[str]) -> list[tuple[int, int]]:
+    """The series and target of each panel. Without ids, a spread of them."""
+    for name in ids:
+        if name not in collection.ids:
+            advice = suggestion(name, collection.ids[:1000]) if collection.id_names else "the data has no ids"
+            raise InputError(f"--series: there is no series {name!r}; {advice[:200]}")
+    numbers = [collection.ids.index(name) for name in ids] or range(len(collection.ids))
+    pairs = [(series, target) for series in numbers for target in range(len(collection.targets))]
+    places = np.linspace(0, len(pairs) - 1, MOST_PANELS if ids else USUAL_PANELS).round()
+    return [pairs[i] for i in np.unique(places.astype(int))]
+
+
+def last_test_windows(backtest: Backtest, numbers: Indices) -> Windows:
+    """Forecasts that follow one another, without overlap."""
+    lengths, horizon = backtest.panel.lengths, backtest.truth.shape[1]
+    span = int((lengths[backtest.windows.series] - backtest.windows.origins).max())
+    windows = rolling_origins(lengths, min(span, MOST_ORIGINS * horizon), horizon, horizon)
+    return windows[np.isin(windows.series, numbers)]
 
 
 @styled
-def forecasts(model: ForecastModel, panel: Panel, backtest: Backtest | None) -> Figure:
-    """A spread of series, each with its last test forecasts, or with its future if there is no test."""
-    collection, horizon = panel.collection, model.settings.data.horizon
-    windows = Windows(np.arange(len(panel.lengths)), panel.lengths)
-    if backtest:
-        span = int((panel.lengths[backtest.windows.series] - backtest.windows.origins).max())
-        windows = rolling_origins(panel.lengths, min(span, MAX_ORIGINS * horizon), horizon, horizon)
-    pairs = [
-        (series, target) for series in np.unique(windows.series) for target in range(len(collection.targets))
-    ]
-    shown = [pairs[i] for i in np.unique(np.linspace(0, len(pairs) - 1, MAX_PANELS).astype(int))]
-    figure, grid = panels(len(shown))
-    for axes, (series, target) in zip(grid, shown, strict=True):
-        _draw_series(axes, model, panel, windows[windows.series == series], target)
+def forecasts(
+    panel: Panel, pairs: list[tuple[int, int]], stretches: Stretches, settings: ForecastSettings
+) -> Figure:
+    collection = panel.collection
+    figure, grid = panels(len(pairs))
+    for axes, (series, target) in zip(grid, pairs, strict=True):
+        _draw_series(axes, panel, series, target, stretches, settings)
         axes.set(xlabel=collection.time_name, ylabel=collection.targets[target], title=collection.ids[series])
     grid[0].legend()
     return figure
 
 
-def _draw_series(axes: Axes, model: ForecastModel, panel: Panel, windows: Windows, target: int) -> None:
-    collection, shape, series = panel.collection, model.forecaster.shape, windows.series[0]
-    values = panel.values[panel.offsets[series] :][: panel.lengths[series], target]
-    first = windows.origins[0]
+def _draw_series(
+    axes: Axes, panel: Panel, series: int, target: int, stretches: Stretches, settings: ForecastSettings
+) -> None:
+    collection = panel.collection
+    horizon, levels = settings.data.horizon, settings.model.quantiles
+    length = panel.lengths[series]
+    values = panel.values[panel.offsets[series] :][:length, target]
 
-    def times(steps: np.ndarray) -> np.ndarray:
+    def times(steps: Indices) -> np.ndarray:
         return collection.calendar.stamps(collection.starts[series] + steps)
 
-    history = np.arange(
-        max(0, first - max(min(shape.context, 5 * shape.horizon), 2 * shape.horizon, 70)), first
-    )
+    origins = [windows.origins[windows.series == series] for windows, _ in stretches.values()]
+    first = np.concatenate([*origins, [length]]).min()
+    shown = max(min(settings.model.context, 4 * horizon), 2 * horizon, 70)
+    history = np.arange(max(0, first - shown), first)
     axes.plot(times(history), values[history], color=GREY, linewidth=1, label="history")
-    if (truth := np.arange(first - 1, len(values))).size > 1:
-        axes.plot(times(truth), values[truth], color="black", linewidth=1, label="truth")
-    levels, marker = model.settings.model.quantiles, "." * (shape.horizon < 4)
-    for k, (origin, point, band) in enumerate(
-        zip(windows.origins, *model.forecast(panel, windows), strict=True)
-    ):
-        when, hidden = times(origin + np.arange(shape.horizon)), "_" * (k > 0)
-        axes.plot(when, point[:, target], color=BLUE, marker=marker, label=f"{hidden}forecast")
-        label = f"{hidden}{levels[0]:g} to {levels[-1]:g} band"
-        axes.fill_between(when, band[:, target, 0], band[:, target, -1], color=BLUE, alpha=0.2, label=label)
+    if first < length:
+        tested = np.arange(first - 1, length)
+        axes.plot(times(tested), values[tested], color="black", linewidth=1, label="truth")
+    marker = "." if horizon < 4 else ""
+    for name, (windows, forecast) in stretches.items():
+        colour = STRETCH_COLOURS[name]
+        label = f"{name}, {levels[0]:g} to {levels[-1]:g}"
+        for k in np.flatnonzero(windows.series == series):
+            when = times(windows.origins[k] + np.arange(horizon))
+            band = forecast.quantiles[k, :, target]  # (horizon, levels)
+            axes.plot(when, forecast.point[k, :, target], color=colour, marker=marker, label=label)
+            axes.fill_between(when, band[:, 0], band[:, -1], color=colour, alpha=0.2)
+            label = ""
 
 
 @styled
 def error_by_step(errors: dict[str, Array]) -> Figure:
     figure, (axes,) = panels()
-    for (name, values), colour, dash in zip(
-        errors.items(), (BLUE, RED, GREEN), ("-", "--", ":"), strict=True
-    ):
-        steps, marker = np.arange(1, len(values) + 1), "." * (len(values) < 30)
+    dashes = ("-", "--", ":", "-.", "-.")
+    for (name, values), colour, dash in zip(errors.items(), COLOURS, dashes, strict=False):
+        steps = np.arange(1, len(values) + 1)
+        marker = "." if len(values) < 30 else ""
         axes.plot(steps, values, dash, color=colour, marker=marker, label=name.replace("_", " "))
     axes.set(xlabel="steps ahead", ylabel="mean absolute scaled error", ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
@@ -76,14 +103,13 @@ def error_by_step(errors: dict[str, Array]) -> Figure:
 
 
 @styled
-def gradient_by_lag(model: ForecastModel, panel: Panel) -> Figure:
+def gradient_by_lag(forecaster: Forecaster, trained: Ensemble, panel: Panel) -> Figure:
     """How much the last forecast depends on what the network met so many steps before."""
-    settings, forecaster, kind = model.settings, model.forecaster, model.settings.model.kind
-    sampler = Sampler(
-        panel.lengths, forecaster.shape.horizon, forecaster.shape.context, forecaster.shape.context
-    )
+    settings, shape = forecaster.settings, forecaster.shape
+    kind = settings.model.kind
+    sampler = Sampler(panel.lengths, shape.horizon, shape.context, shape.context)
     inputs = forecaster.scaled(panel, sampler.draw(64, np.random.default_rng(0))).inputs
-    networks = {f"this {kind}, trained": model.network.members[0]}
+    networks = {f"this {kind}, trained": trained.members[0]}
     reads_patches = kind not in ("markov", "latent")
     for rival in ("rnn", "lstm") if reads_patches else ():
         twin = Forecaster(settings.replace({"model.kind": rival}), forecaster.statistics)
@@ -109,4 +135,5 @@ def gradient_norms(network: nn.Module, inputs: Inputs) -> Array:
 
     with torch.backends.cudnn.flags(enabled=False):  # cuDNN has no gradients outside training.
         gradients = torch.autograd.grad(network(inputs, watch)[:, -1, :, 0].sum(), watched)
-    return np.array([g.flatten(1).cpu().double().norm(dim=1).mean().item() for g in reversed(gradients)])
+    norms = [gradient.flatten(1).cpu().double().norm(dim=1) for gradient in reversed(gradients)]
+    return np.array([by_window.mean().item() for by_window in norms])

@@ -1,7 +1,6 @@
 """From windows in the user's units, through a network, and back."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,13 +9,15 @@ from torch import nn
 from seqrl_cli.contract import State
 from seqrl_cli.networks.pytorch.devices import pick_device, reproducible
 from seqrl_cli.networks.pytorch.weights import build, require_room
-from seqrl_cli.numerics.arrays import Array, Indices
-from seqrl_cli.trainers.forecast.hedge import observed_mean, theta_forecast
-from seqrl_cli.trainers.forecast.networks import Ensemble, Inputs, Shape
+from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.trainers.forecast.networks.ensemble import Ensemble
+from seqrl_cli.trainers.forecast.networks.inputs import Inputs, Shape
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Panel, Windows
+from seqrl_cli.trainers.forecast.statistics import or_one
+from seqrl_cli.trainers.forecast.theta import theta_forecast
+from seqrl_cli.trainers.forecast.windows import Panel, Windows, observed_mean
 
-BLOCK_VALUES = 2**19
+BLOCK_VALUES, BLOCK_WINDOWS = 2**19, 2048  # So many at a time keep the memory small.
 
 
 @dataclass(frozen=True)
@@ -31,123 +32,115 @@ class Scaled:
 
 
 @dataclass(frozen=True)
-class Forecasts:
+class Outputs:
     """In the user's units, as (windows, horizon, targets)."""
 
-    outputs: Array
-    """The network's, with a last axis for the point forecast and then any quantiles."""
+    network: Array
+    """With a last axis for the point forecast and then any quantiles."""
     theta: Array
     scales: Array
     floors: Array
 
-    def mixed(self, network_share: float) -> Array:
-        """The outputs, moved towards Theta's forecast."""
-        return self.outputs + (1 - network_share) * (self.theta - self.outputs[..., 0])[..., None]
-
-
-def training_statistics(panel: Panel, ends: Indices) -> State:
-    trained = panel.step_of_row < ends[panel.series_of_row]
-    values, known = np.ma.masked_invalid(panel.values[trained]), panel.collection.known
-    # An input's scale is its variation within a series, since each window centres it afresh.
-    varying = (known - panel.mean_by_series(known, ends)[panel.series_of_row])[trained]
-    return {
-        "mean": values.mean(axis=0).filled(0),
-        "deviation": _or_one(values.std(axis=0).filled(0)),
-        "never_negative": values.min(axis=0).filled(0) >= 0,
-        "known_mean": np.ma.masked_invalid(known[trained]).mean(axis=0).filled(0),
-        "known_deviation": _or_one(np.ma.masked_invalid(varying).std(axis=0).filled(0)),
-        "times": [int(panel.collection.starts.min()), int((panel.collection.starts + ends).max())],
-    }
+    def towards_theta(self, network_share: float) -> Array:
+        shift = self.theta - self.network[..., 0]
+        return self.network + (1 - network_share) * shift[..., None]
 
 
 class Forecaster:
     def __init__(self, settings: ForecastSettings, statistics: State) -> None:
-        model: Any = settings.model
+        model = settings.model
         self.settings = settings
         self.statistics = statistics
         self.device = pick_device(settings.device)
-        self.levels = (
-            [0.5, *model.quantiles] if model.is_direct and settings.train.loss == "absolute" else [0.5]
-        )
-        targets, known = len(statistics["mean"]), len(statistics["known_mean"])
-        data: Any = settings.data
+        learns_quantiles = model.is_direct and settings.train.loss == "absolute"
+        self.levels = [0.5, *model.quantiles] if learns_quantiles else [0.5]
         self.shape = Shape(
-            model.context, data.horizon, model.patch, data.season, targets, known, len(self.levels)
+            context=model.context,
+            horizon=settings.data.horizon,
+            patch=model.patch,
+            season=settings.data.main_season,
+            targets=len(statistics["mean"]),
+            known=len(statistics["known_mean"]),
+            outputs=len(self.levels),
         )
 
     def new_network(self) -> Ensemble:
-        shape, widths = self.shape, self.settings.model.hidden
-        span = (shape.context + shape.horizon) * (shape.targets + shape.known)
-        width = sum(widths) + 1
-        weights = 8 * width * (width + span) + shape.context * shape.horizon
-        require_room(
-            weights, (self.settings.train.batch_size or 1) * (span * 8 + width * span // shape.patch)
-        )
-        return build(lambda: Ensemble(self.settings.model, shape), self.settings.seed, self.device)
+        shape, settings = self.shape, self.settings
+        window = (shape.context + shape.horizon) * (shape.targets + shape.known)
+        width = sum(settings.model.hidden) + 1
+        weights = 8 * width * (width + window) + shape.context * shape.horizon
+        activations = 8 * window + width * window // shape.patch
+        require_room(weights, settings.train.batch_size * activations)
+        return build(lambda: Ensemble(settings.model, shape), settings.seed, self.device)
 
     def scaled(self, panel: Panel, windows: Windows) -> Scaled:
-        shape, statistics = self.shape, self.statistics
-        past = panel.gather(panel.values, windows, np.arange(-shape.context, 0))
+        past = panel.gather(panel.values, windows, np.arange(-self.shape.context, 0))
+        seen = ~np.isnan(past)  # (windows, context, targets)
         latest = panel.latest(windows)
-        latest = np.where(np.isnan(latest), statistics["mean"], latest)
-        centre, scale = self._centre_and_scale(past, latest)
-        divisor, seen = _or_one(scale), ~np.isnan(past)
-        first, last = statistics["times"]
-        times = (panel.collection.starts[windows.series] + windows.origins)[:, None] + np.arange(
-            shape.horizon
+        latest = np.where(np.isnan(latest), self.statistics["mean"], latest)
+        centre, scale = self._centre_and_scale(past, latest)  # (windows, 1, targets)
+        swing = scale / or_one(abs(centre) + scale)
+        inputs = Inputs(
+            past=self.tensor(np.where(seen, (past - centre) / or_one(scale), 0)),
+            seen=self.tensor(seen),
+            latest=self.tensor((latest - centre) / or_one(scale)),
+            level=self.tensor(np.sign(centre) * np.sqrt(swing) * 2),
+            known=self.tensor(self._known(panel, windows)),
+            time=self.tensor(self._times(panel, windows)),
         )
-        inputs = (
-            np.where(seen, (past - centre) / divisor, 0),
-            seen,
-            (latest - centre) / divisor,
-            np.sign(centre) * np.sqrt(scale / _or_one(abs(centre) + scale)) * 2,
-            self._known(panel, windows),
-            2 * (times[..., None] - first) / (last - first) - 1,
-        )
-        floor = np.where(statistics["never_negative"] & ~(past < 0).any(axis=1, keepdims=True), 0, -np.inf)
-        return Scaled(Inputs(*map(self.tensor, inputs)), centre, scale, floor)
+        never_negative = self.statistics["never_negative"] & ~(past < 0).any(axis=1, keepdims=True)
+        return Scaled(inputs, centre, scale, np.where(never_negative, 0, -np.inf))
 
-    def tensor(self, array: Any) -> torch.Tensor:
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array.astype(np.float32)).to(self.device)
 
     @torch.inference_mode()
-    def forecast(self, network: nn.Module, panel: Panel, windows: Windows) -> Forecasts:
-        shape, parts = self.shape, []
-        block = max(1, min(2048, BLOCK_VALUES // ((shape.context + shape.horizon) * shape.targets)))
+    def outputs(self, network: nn.Module, panel: Panel, windows: Windows) -> Outputs:
+        window = (self.shape.context + self.shape.horizon) * self.shape.targets
+        block = int(np.clip(BLOCK_VALUES // window, 1, BLOCK_WINDOWS))
+        blocks = []
         for start in range(0, len(windows), block):
             scaled = self.scaled(panel, windows[start : start + block])
             with reproducible(self.device):
-                outputs = network(scaled.inputs).mean(0).cpu().numpy()
-            theta = self._theta(scaled.inputs) if self.settings.model.hedge else outputs[..., 0]
+                outputs = network(scaled.inputs).mean(0).cpu().numpy()  # (windows, horizon, targets, outputs)
+            theta = self._theta(scaled.inputs) if self.settings.model.has_theta else outputs[..., 0]
             outputs = scaled.centre[..., None] + scaled.scale[..., None] * outputs
-            parts.append((outputs, scaled.centre + scaled.scale * theta, scaled.scale, scaled.floor))
-        return Forecasts(*map(np.concatenate, zip(*parts, strict=True)))
+            blocks.append((outputs, scaled.centre + scaled.scale * theta, scaled.scale, scaled.floor))
+        return Outputs(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def _theta(self, inputs: Inputs) -> Array:
-        past = torch.where(inputs.seen > 0, inputs.past, torch.nan).mT.flatten(0, 1).cpu().double().numpy()
-        rows = theta_forecast(past, self.shape.season, self.shape.horizon)
-        return rows.reshape(-1, self.shape.targets, self.shape.horizon).transpose(0, 2, 1)
+        past = torch.where(inputs.seen > 0, inputs.past, torch.nan)  # (windows, context, targets)
+        rows = past.mT.flatten(0, 1).cpu().double().numpy()  # (windows × targets, context)
+        ahead = theta_forecast(rows, self.shape.season, self.shape.horizon)
+        return ahead.reshape(-1, self.shape.targets, self.shape.horizon).transpose(0, 2, 1)
 
     def _centre_and_scale(self, past: Array, latest: Array) -> tuple[Array, Array]:
         """A window is centred on its last season, and scaled by its own mean deviation."""
-        how, ones = self.settings.model.scale, np.ones_like(latest)
-        if how == "none":
+        ones = np.ones_like(latest)
+        if self.settings.model.scale == "none":
             return 0 * ones, ones
-        if how == "global":
+        if self.settings.model.scale == "global":
             return self.statistics["mean"] * ones, self.statistics["deviation"] * ones
-        centre = latest + observed_mean(past[:, -(self.settings.data.season or 1) :] - latest)
+        centre = latest + observed_mean(past[:, -self.shape.season :] - latest)
         return centre, observed_mean(abs(past - centre))
 
+    def _times(self, panel: Panel, windows: Windows) -> Array:
+        """(windows, horizon, 1), with the training span from -1 to 1."""
+        first, last = self.statistics["times"]
+        origins = panel.collection.starts[windows.series] + windows.origins
+        times = origins[:, None, None] + np.arange(self.shape.horizon)[:, None]
+        return 2 * (times - first) / (last - first) - 1
+
     def _known(self, panel: Panel, windows: Windows) -> Array:
+        """(windows, context + horizon, terms), with 0 for an input's usual value."""
         shape, statistics = self.shape, self.statistics
         if not shape.known:
             return np.zeros((len(windows), shape.context + shape.horizon, 0))
         known = panel.gather(panel.collection.known, windows, np.arange(-shape.context, shape.horizon))
+        known[:, shape.context :, panel.collection.is_past] = np.nan
         known -= statistics["known_mean"]
         if self.settings.model.scale == "window":
             known -= observed_mean(known[:, : shape.context])
+        static = panel.usual_inputs[windows.series, None] - statistics["known_mean"]
+        known = np.where(statistics["is_static"], static, known)
         return np.nan_to_num(known / statistics["known_deviation"])
-
-
-def _or_one(scale: Array) -> Array:
-    return np.where(scale > 0, scale, 1.0)

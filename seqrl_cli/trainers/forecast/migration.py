@@ -6,6 +6,7 @@ from seqrl_cli.contract import State
 from seqrl_cli.series.calendars import DAY
 from seqrl_cli.series.collection import Collection
 from seqrl_cli.tables.settings import as_list
+from seqrl_cli.trainers.forecast.backtest import averaged
 from seqrl_cli.trainers.forecast.dataset import recipe_of, trained_on
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 
@@ -18,6 +19,10 @@ def from_format_1(settings: ForecastSettings, state: State) -> State:
     model["columns"], model["tail"] = _columns_and_tail(model["columns"], model["tail"])
     tail = Collection.from_description(model["columns"], **model["tail"])
     model["trained_on"] = vars(trained_on(identity, tail, model["trained_with"]["data.holdout"]))
+    model["trained_with"] = model["trained_with"] | {"data.holidays": None}
+    model["statistics"] = model["statistics"] | {"is_static": np.zeros(len(tail.terms), bool)}
+    report = model["validated"]["report"]
+    model["validated"] = model["validated"] | {"report": report | {"scores": averaged(report["by_series"])}}
     return state | {"model": model}
 
 

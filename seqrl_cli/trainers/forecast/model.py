@@ -1,5 +1,7 @@
 """A trained forecaster: backtest it, forecast with it, and draw it."""
 
+import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,110 +9,129 @@ import pandas as pd
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.networks.pytorch.weights import load_arrays
-from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_texts
 from seqrl_cli.series.collection import Collection
 from seqrl_cli.series.reading import read_series
-from seqrl_cli.tables.table import with_outputs
-from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
-from seqrl_cli.trainers.forecast.bands import with_band
-from seqrl_cli.trainers.forecast.dataset import Dataset, as_numbers, trained_on
+from seqrl_cli.trainers.forecast import tables
+from seqrl_cli.trainers.forecast.backtest import Backtest
+from seqrl_cli.trainers.forecast.combination import Forecast, Parts
+from seqrl_cli.trainers.forecast.dataset import Dataset, as_numbers
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
+from seqrl_cli.trainers.forecast.history import like_training, with_earlier_history
+from seqrl_cli.trainers.forecast.networks.ensemble import Ensemble
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows, rolling_origins
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-def describe(dataset: Dataset, settings: ForecastSettings) -> State:
-    """What a model keeps of its data: enough to know it again, and to forecast on from its end."""
-    panel, data = dataset.panel, settings.data
-    context, collection = settings.model.context or 1, panel.collection
-    step, series = panel.step_of_row, panel.series_of_row
-    # One of several targets may have been last seen before the context.
-    latest = np.maximum.reduceat(np.where(np.isnan(panel.values), 0, step[:, None]), panel.offsets[:-1])
-    dropped = np.minimum(np.maximum(panel.lengths - context, 0), latest.min(axis=1))
-    kept = (step >= dropped[series]) & (step < panel.lengths[series] + data.horizon)
-    tail = {
-        "keys": collection.keys,
-        "offsets": np.append(0, np.cumsum(np.bincount(series[kept]))),
-        "values": panel.values[kept],
-        "known": collection.known[kept],
-        "lengths": panel.lengths - dropped,
-        "starts": collection.starts + dropped,
-        "shifts": collection.shifts,
-    }
-    trained_with = {"data.horizon": data.horizon, "data.season": data.season, "data.holdout": data.holdout}
-    return {
-        "columns": collection.description(),
-        "tail": tail,
-        "trained_on": vars(trained_on(dataset.identity, collection, data.holdout or 0)),
-        "trained_with": trained_with,
-    }
-
-
-def _extent(panel: Panel) -> str:
-    """How the table was read, so that a misreading shows."""
-    collection, inside = panel.collection, panel.step_of_row < panel.lengths[panel.series_of_row]
-    ends = np.array([collection.starts.min(), (collection.starts + panel.lengths).max() - 1])
-    first, last = pd.Index(collection.calendar.stamps(ends)).astype(str)
-    return (
-        f"The data has {len(collection.ids):,} series, from {first} to {last} in steps of "
-        f"{collection.calendar}, with {np.isnan(panel.values[inside]).mean():.0%} missing."
-    )
+UNTESTED = "the history is too short for a test, so this forecast could not be tested; its band is a guess"
 
 
 class ForecastModel:
     def __init__(self, settings: ForecastSettings, state: State) -> None:
-        self.settings, self.state = settings, state
-        for key in "data.horizon", "data.season":
-            if dict(settings.leaves())[key] != state["trained_with"][key]:
+        self.settings = settings
+        self.state = state
+        given = dict(settings.leaves())
+        for key in "data.horizon", "data.season", "data.holidays":
+            if given[key] != state["trained_with"][key]:
                 raise InputError(f"{key} is part of the model, and cannot change; train a new run")
         self.forecaster = Forecaster(settings, state["statistics"])
-        self.network = self.forecaster.new_network().eval()
-        load_arrays(self.network, state["weights"])
+        self.mix = state["validated"]
+        self.tested_network = self._network(state["weights"])
         self.tail = Collection.from_description(state["columns"], **state["tail"])
         self.trained_on = TrainedOn(**state["trained_on"])
 
-    def forecast(self, panel: Panel, windows: Windows) -> tuple[Array, Array]:
-        forecasts, validated = self.forecaster.forecast(self.network, panel, windows), self.state["validated"]
-        return with_band(forecasts, validated["share"], validated["band"])
+    @cached_property
+    def newest_network(self) -> Ensemble:
+        """It has learnt the test span too, so it must never be scored."""
+        return self._network(self.state["newest"]) if "newest" in self.state else self.tested_network
+
+    def _network(self, weights: State) -> Ensemble:
+        network = self.forecaster.new_network().eval()
+        load_arrays(network, weights)
+        return network
 
     def backtest(self, dataset: Dataset) -> tuple[Panel, Backtest | None]:
         """The data, and the test on its final steps, unless the model was trained on all of it."""
-        data, panel = self.settings.data, dataset.panel
-        self._require_like_training(panel.collection)
-        span, kept = data.holdout or data.horizon, self.state["trained_with"]["data.holdout"]
+        data = self.settings.data
+        panel = Panel(like_training(dataset.panel.collection, self.tail))
+        span = data.holdout or data.horizon
         if dataset.identity == self.trained_on.identity:
-            if (data.holdout or 0) > kept:
+            kept = self.state["trained_with"]["data.holdout"]
+            if data.holdout > kept:
                 raise InputError(
                     f"data.holdout: the model was trained on all but the last {kept} steps of this "
                     "data; give no more than that, or train a new run"
                 )
             span = min(span, kept)
+        elif self.settings.model.has_regression:
+            panel = Panel(with_earlier_history(panel.collection, self.tail))
         if not span:
             return panel, None
-        windows = rolling_origins(
-            panel.lengths, span, data.horizon, self.settings.eval.stride or data.horizon
-        )
+        windows = rolling_origins(panel.lengths, span, data.horizon, self.settings.eval.stride)
         if not len(windows):
             raise InputError(f"{panel.collection.name}: a backtest needs a series of over {span} steps")
-        return panel, Backtest.of(panel, windows, panel.lengths, span, data.horizon, data.season or 1)
+        return panel, Backtest.of(panel, windows, panel.lengths, span, data.horizon, data.main_season)
 
-    def _require_like_training(self, new: Collection) -> None:
-        old = self.tail
-        for names, own in (new.targets, old.targets), (new.known_names, old.known_names):
-            moved = any(a in own and a != b for a, b in zip(names, own, strict=False))
-            if moved or len(names) != len(own):
-                columns = old.targets + old.known_names
-                raise InputError(f"data: this model needs columns like {columns}, in that order")
-        is_dated = "number" not in (new.calendar.unit, old.calendar.unit)
-        if is_dated and str(new.calendar) != str(old.calendar):
-            raise InputError(
-                f"{new.name} has a step of {new.calendar}, and the model one of {old.calendar}; "
-                "give data at that frequency, or train on this data"
+    def test(self, backtest: Backtest, warn: bool = False) -> tuple[Forecast, State]:
+        """The tested model's forecasts, and their scores."""
+        parts = Parts(self.forecaster, backtest.panel, backtest.windows)
+        if warn and parts.classical:
+            parts.classical.findings.warn(backtest.panel.collection)
+        outputs = parts.outputs(self.tested_network)
+        forecast = parts.combined(outputs, self.mix)
+        return forecast, backtest.report(forecast, parts.alone(outputs, self.mix), self.settings)
+
+    def evaluate(self, dataset: Dataset) -> Evaluation:
+        panel, backtest = self.backtest(dataset)
+        if backtest is None:
+            return self._without_a_test(panel)
+        forecast, report = self.test(backtest, warn=dataset.identity != self.trained_on.identity)
+        artefacts = {
+            "series_scores.csv": tables.series_scores(panel.collection, report),
+            "origin_scores.csv": tables.origin_scores(backtest, forecast, self.settings),
+            "backtest.csv": tables.backtest_rows(backtest, forecast, self.settings.model.quantiles),
+        }
+        notes = self._notes("Test scores", panel, report)
+        if tables.every_nth_origin(backtest) > 1:
+            notes.append(f"backtest.csv has one forecast in {tables.every_nth_origin(backtest)}.")
+        return Evaluation(report["scores"], report["baselines"], notes, artefacts, self._leaks(backtest))
+
+    def _without_a_test(self, panel: Panel) -> Evaluation:
+        report = self.mix["report"]
+        if report is None:
+            if self.settings.validation.size:
+                raise InputError("with data.holdout 0, there are no scores before the first validation")
+            undefined = {"mase": math.nan}
+            return Evaluation(undefined, {"naive": undefined}, [_extent(panel)], warnings=[UNTESTED])
+        notes = self._notes("With data.holdout 0, these are validation scores", panel, report)
+        artefacts = {"series_scores.csv": tables.series_scores(panel.collection, report)}
+        return Evaluation(report["scores"], report["baselines"], notes, artefacts)
+
+    def _notes(self, title: str, panel: Panel, report: State) -> list[str]:
+        data, model = self.settings.data, self.settings.model
+        low, high = model.quantiles[0], model.quantiles[-1]
+        count = report["forecasts"]
+        forecasts = "1 forecast" if count == 1 else f"{count:,} forecasts"
+        notes = [
+            f"{title}, of {forecasts} with horizon {data.horizon} and season {data.main_season}.",
+            _extent(panel),
+            f"The {low:g} to {high:g} band should have a coverage of {high - low:.2g}.",
+        ]
+        if model.hedge:
+            other = "regression" if model.has_regression else "Theta method"
+            notes.append(
+                f"The forecast is {self.mix['share']:.0%} the network's, and the rest the {other}'s."
             )
+        unscored = np.isnan(report["by_series"]["mae"])
+        flat = np.isnan(report["by_series"]["mase"]) & ~unscored
+        if flat.any():
+            which = f"{flat.sum()} flat or exactly repeating series"
+            notes.append(f"MASE is undefined for {which}, which its mean leaves out.")
+        if unscored.any():
+            notes.append(f"{unscored.sum()} series are too short to score.")
+        return notes
 
     def _leaks(self, backtest: Backtest) -> list[str]:
         new, windows = backtest.panel.collection, backtest.windows
@@ -120,83 +141,87 @@ class ForecastModel:
         origins = new.calendar.stamps(new.starts[windows.series] + windows.origins)
         return self.trained_on.warnings(keys, "test spans, judging by id and time,", as_numbers(origins))
 
-    def report(self, backtest: Backtest | None) -> State:
-        if backtest is None:
-            return self.state["validated"]["report"]
-        return backtest.report(*self.forecast(backtest.panel, backtest.windows))
-
-    def evaluate(self, dataset: Dataset) -> Evaluation:
-        panel, backtest = self.backtest(dataset)
-        report, levels = self.report(backtest), self.settings.model.quantiles
-        low, high = levels[0], levels[-1]
-        by_series, collection = report["by_series"], panel.collection
-        notes = [
-            f"{'Test' if backtest else 'With data.holdout 0, these are validation'} scores, of "
-            f"{report['forecasts']:,} forecast{'s' * (report['forecasts'] != 1)} with horizon "
-            f"{self.settings.data.horizon} and season {self.settings.data.season}.",
-            _extent(panel),
-            f"The {low:g} to {high:g} band should have a coverage of {high - low:.2g}.",
-        ]
-        if self.settings.model.hedge:
-            share = self.state["validated"]["share"]
-            notes.append(f"The forecast is {share:.0%} the network's, and the rest the Theta method's.")
-        unscored = np.isnan(by_series["mae"])
-        if flat := (np.isnan(by_series["mase"]) & ~unscored).sum():
-            notes.append(
-                f"MASE is undefined for {flat} flat or exactly repeating series, which its mean leaves out."
-            )
-        if unscored.any():
-            notes.append(f"{unscored.sum()} series are too short to score.")
-        names = {
-            "series": np.repeat(collection.ids, len(collection.targets)),
-            "target": collection.targets * len(collection.ids),
-        }
-        table = names | {name: values.ravel() for name, values in by_series.items()}
-        warnings = self._leaks(backtest) if backtest else []
-        artefacts = {"series_scores.csv": table}
-        return Evaluation(averaged(by_series), report["baselines"], notes, artefacts, warnings)
-
     def predict(self, source: Any) -> pd.DataFrame:
         panel = Panel(self.tail if source is None else self._read(source))
-        collection, horizon = panel.collection, self.settings.data.horizon
-        windows = Windows(np.arange(len(collection.ids)), panel.lengths)
+        collection = panel.collection
+        windows = panel.last_windows()
         self._require_known_future(panel, windows)
-        season, trained = self.settings.data.season or 1, self.tail.lengths.max()
-        if panel.lengths.max() < min(season, trained):
+        if panel.lengths.max() < min(self.settings.data.main_season, self.tail.lengths.max()):
             log.warning(f"{collection.name} has under a season of history; give all that you have")
-        point, quantiles = self.forecast(panel, windows)
-        if still := (np.ptp(quantiles, axis=(1, 3)) == 0).sum():
-            log.warning("the band has no width for %d of the series, which show too little change", still)
-        positions = (collection.starts + panel.lengths)[:, None] + np.arange(horizon)
-        labels = collection.labels(windows.series.repeat(horizon), positions.ravel())
-        columns = {}
-        for i, target in enumerate(collection.targets):
-            columns[target] = point[..., i].ravel()
-            for k, level in enumerate(self.settings.model.quantiles):
-                columns[f"{target}_q{level:g}"] = quantiles[..., i, k].ravel()
-        return with_outputs(pd.DataFrame(labels), columns)
+        if not (self.state["trained_with"]["data.holdout"] or self.settings.validation.size):
+            log.warning(UNTESTED)
+        parts = Parts(self.forecaster, panel, windows)
+        if parts.classical:
+            parts.classical.findings.warn(collection)
+        forecast = parts.combined(parts.outputs(self.newest_network), self.mix)
+        still = np.ptp(forecast.quantiles, axis=(1, 3)) == 0
+        if still.any():
+            log.warning(
+                "the band has no width for %d of the series, which show too little change", still.sum()
+            )
+        return tables.predictions(collection, windows, forecast, self.settings.model.quantiles)
 
     def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.forecast import figures
 
         panel, backtest = self.backtest(dataset)
-        return {
-            "forecast": figures.forecasts(self, panel, backtest),
-            "error-by-step": figures.error_by_step(self.report(backtest)["by_step"]),
-            "gradient-by-lag": figures.gradient_by_lag(self, panel),
+        report = self.test(backtest)[1] if backtest else self.mix["report"]
+        pairs = figures.chosen_series(panel.collection, self.settings.eval.series)
+        numbers = np.unique([series for series, _ in pairs])
+        stretches = {}
+        if backtest:
+            windows = figures.last_test_windows(backtest, numbers)
+            if len(windows):
+                stretches["test forecast"] = windows, self._forecast(panel, windows, self.tested_network)
+        windows = panel.last_windows()[numbers]
+        windows = windows[np.flatnonzero(~self._lacks_inputs(panel, windows).all(axis=1))]
+        if len(windows):
+            stretches["future"] = windows, self._forecast(panel, windows, self.newest_network)
+        drawn = {"forecast": figures.forecasts(panel, pairs, stretches, self.settings)}
+        if report:
+            drawn["error-by-step"] = figures.error_by_step(report["by_step"])
+        return drawn | {
+            "gradient-by-lag": figures.gradient_by_lag(self.forecaster, self.tested_network, panel)
         }
 
+    def _forecast(self, panel: Panel, windows: Windows, network: Ensemble) -> Forecast:
+        parts = Parts(self.forecaster, panel, windows)
+        return parts.combined(parts.outputs(network), self.mix)
+
     def _read(self, source: Any) -> Collection:
-        return read_series(source, self.settings.data, like=self.state["columns"])
+        new = read_series(source, self.settings.data, like=self.tail.description())
+        new = like_training(new, self.tail)
+        return with_earlier_history(new, self.tail) if self.settings.model.has_regression else new
+
+    def _lacks_inputs(self, panel: Panel, windows: Windows) -> np.ndarray:
+        """(windows, horizon)."""
+        ahead = panel.gather(panel.collection.known, windows, np.arange(self.settings.data.horizon))
+        return np.isnan(ahead[..., self._is_needed_ahead]).sum(axis=2) > 0
+
+    @property
+    def _is_needed_ahead(self) -> np.ndarray:
+        return ~self.tail.is_past & ~self.forecaster.statistics["is_static"]
 
     def _require_known_future(self, panel: Panel, windows: Windows) -> None:
-        collection, horizon = panel.collection, self.settings.data.horizon
-        gaps = np.isnan(panel.gather(collection.known, windows, np.arange(horizon))).sum(axis=2) > 0
+        collection = panel.collection
+        gaps = self._lacks_inputs(panel, windows)
         if not gaps.any():
             return
-        which = f" of {collection.ids[gaps.any(axis=1).argmax()]!r}" * bool(collection.id_names)
-        names = ", ".join(collection.known_names)
-        problem = f"{collection.name}: the next {horizon} steps{which} lack {names}"
+        which = f" of {collection.ids[gaps.any(axis=1).argmax()]!r}" if collection.id_names else ""
+        names = dict.fromkeys(collection.terms[i][0] for i in np.flatnonzero(self._is_needed_ahead))
+        problem = f"{collection.name}: the next {gaps.shape[1]} steps{which} lack {', '.join(names)}"
         if gaps.all():
             raise InputError(f"{problem}; give an input that ends with those rows, with a blank target")
         log.warning("%s in part; usual values stand in at %d steps in all", problem, gaps.sum())
+
+
+def _extent(panel: Panel) -> str:
+    """How the table was read, so that a misreading shows."""
+    collection = panel.collection
+    inside = panel.step_of_row < panel.lengths[panel.series_of_row]
+    ends = np.array([collection.starts.min(), (collection.starts + panel.lengths).max() - 1])
+    first, last = pd.Index(collection.calendar.stamps(ends)).astype(str)
+    return (
+        f"The data has {len(collection.ids):,} series, from {first} to {last} in steps of "
+        f"{collection.calendar}, with {np.isnan(panel.values[inside]).mean():.0%} missing."
+    )

@@ -23,6 +23,7 @@ from seqrl_cli.config.settings import (
 from seqrl_cli.series.settings import SeriesSettings
 
 Span = Annotated[int, Field(ge=1, le=100_000)]
+Seasons = Annotated[list[Annotated[float, Field(ge=1, le=1e6)]], Field(min_length=1, max_length=8)]
 
 
 def _distinct(levels: list[float]) -> list[float]:
@@ -42,8 +43,13 @@ class ForecastData(SeriesSettings):
         None, "A series to generate."
     )
     horizon: Span = setting(..., "How many steps ahead to forecast.")
-    season: Span | None = setting(None, "Steps in a cycle. Default: from the calendar or the data.")
-    holdout: CountOrZero | None = setting(
+    season: Auto[Span | Seasons] = setting(
+        None,
+        "Steps in a cycle, or in each of several, such as [7, 365.25]. The first scales MASE. "
+        "Default: from the calendar or the data.",
+    )
+    holidays: str | None = setting(None, "The country whose holidays matter, such as DE or US-CA.")
+    holdout: Auto[CountOrZero] = setting(
         None, "Final steps of each series, kept for the test. Default: one horizon."
     )
     size: Annotated[int, Field(ge=2, le=10**7)] = setting(2000, "How many points to generate.")
@@ -55,6 +61,14 @@ class ForecastData(SeriesSettings):
     )
     noise: NonNegative = setting(0.0, "The deviation of noise added to them.")
     seed: Seed = setting(0, "Seeds that noise.")
+
+    @property
+    def seasons(self) -> list[float]:
+        return self.season if isinstance(self.season, list) else [self.season]
+
+    @property
+    def main_season(self) -> int:
+        return round(self.seasons[0])
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -69,23 +83,25 @@ class ForecastNetwork(Section):
         "direct", "Whether an rnn, gru or lstm gives the horizon at once, or feeds on its own output."
     )
     hidden: Widths = setting([64], "Layer widths. For markov, [] is the bare W tanh(x).")
-    context: Span | None = setting(
+    context: Auto[Span] = setting(
         None, "Past steps that a forecast sees. Default: from the horizon and season; 1 for markov."
     )
-    patch: Span | None = setting(
+    patch: Auto[Span] = setting(
         None, "Steps that an rnn, gru or lstm reads at a time. Default: a season, if the data has 50."
     )
-    scale: Literal["window", "global", "none"] | None = setting(
+    scale: Auto[Literal["window", "global", "none"]] = setting(
         None,
         "Standardise each window by its own context, or all by the training data. Default: "
         "window, but global for markov and latent on a single series.",
     )
-    members: Annotated[int, Field(ge=1, le=100)] | None = setting(
+    members: Auto[Annotated[int, Field(ge=1, le=100)]] = setting(
         None, "Networks to average. Default: 3 with a direct head, and otherwise 1."
     )
-    hedge: bool | None = setting(
-        None,
-        "Mix in the Theta method's forecast, as far as validation favours it. Default: with a direct head.",
+    hedge: Auto[bool] = setting(
+        None, "Mix in a classical forecast, as far as validation favours it. Default: with a direct head."
+    )
+    classical: Literal["regression", "theta"] = setting(
+        "regression", "That forecast: a regression on the calendar and inputs, or the Theta method."
     )
     joint: bool = setting(False, "Let a direct head see all targets at once, rather than each alone.")
     activation: Activation = setting("tanh", "A markov network's units.")
@@ -98,6 +114,14 @@ class ForecastNetwork(Section):
     def is_direct(self) -> bool:
         return self.head == "direct" and self.kind not in ("markov", "latent")
 
+    @property
+    def has_regression(self) -> bool:
+        return self.hedge and self.classical == "regression"
+
+    @property
+    def has_theta(self) -> bool:
+        return self.hedge and self.classical == "theta"
+
     @model_validator(mode="after")
     def _has_layers(self) -> Self:
         if self.kind == "latent" and len(self.hidden) != 1:
@@ -109,30 +133,35 @@ class ForecastNetwork(Section):
 
 class ForecastTraining(GradientSettings):
     steps: Auto[Count] = setting(None, "Gradient steps. Default: up to 1,500, fewer for little data.")
-    batch_size: Count | None = setting(None, "Windows in each step. Default: up to 256.")
+    batch_size: Auto[Count] = setting(None, "Windows in each step. Default: up to 256.")
     loss: Literal["absolute", "squared"] = setting(
         "absolute", "`absolute` forecasts the median, and `squared` the mean."
     )
     lr: Positive = setting(8e-3, "The highest learning rate.")
     schedule: Literal["one-cycle", "constant"] = setting("one-cycle", "How the rate changes.")
-    lr_steps: Count | None = setting(None, "The length of that cycle. Default: the budget.")
+    lr_steps: Auto[Count] = setting(None, "The length of that cycle. Default: the budget.")
     weight_decay: NonNegative = setting(0.1, "Decoupled weight decay.")
     average: Share = setting(0.99, "The memory of the running average of the weights. 0: none.")
-    refit_from: Count | None = setting(
+    refit_from: Auto[Count] = setting(
         None,
         "The step at which validation ends, and its span joins the training data. Default: "
         "three quarters of the budget, or never if a stopping rule is set.",
     )
+    final_steps: Auto[CountOrZero] = setting(
+        None, "Further steps that take in the test span, for `predict` alone. Default: a tenth of the budget."
+    )
 
 
 class ForecastValidation(ValidationSettings):
-    size: CountOrZero | None = setting(
+    size: Auto[CountOrZero] = setting(
         None, "Steps before the test span, to validate on. Default: a horizon; more for few series."
     )
 
 
 class ForecastEval(Section):
-    stride: Count | None = setting(None, "Steps between the backtest's origins. Default: a horizon.")
+    stride: Auto[Count] = setting(None, "Steps between the backtest's origins. Default: a horizon.")
+    wql: bool = setting(True, "Score the quantiles too, by the weighted quantile loss.")
+    series: list[str] = setting([], "The ids that `plot` draws. Default: a spread of them.")
 
 
 class ForecastSettings(Settings):

@@ -1,34 +1,39 @@
 """Back-propagation through time, on windows drawn from every series.
 
-Each series is cut by time into training, validation and test spans. From `train.refit_from` on,
-training takes in the validation span too, because the newest data matter most.
+Each series is cut by time into training, validation and test spans. The newest data matter most, so:
+
+1. Up to `train.refit_from`, the network learns the training span, and is validated.
+2. Then it refits: the validation span joins the training data. This is the network that is tested.
+3. At the end, a copy learns the test span too. That copy serves `predict`, and is never scored.
 """
 
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from seqrl_cli.contract import Metrics, State, Validation
 from seqrl_cli.networks.pytorch.devices import seeded
 from seqrl_cli.networks.pytorch.learner import Learner
-from seqrl_cli.networks.pytorch.weights import to_arrays
+from seqrl_cli.networks.pytorch.weights import load_arrays, to_arrays
 from seqrl_cli.numerics import schedules
+from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.forecast.automatic import resolve
-from seqrl_cli.trainers.forecast.backtest import Backtest, averaged
-from seqrl_cli.trainers.forecast.bands import calibrate, with_band
+from seqrl_cli.trainers.forecast.classical import Regression
 from seqrl_cli.trainers.forecast.dataset import Dataset
-from seqrl_cli.trainers.forecast.forecaster import Forecaster, Forecasts, training_statistics
-from seqrl_cli.trainers.forecast.hedge import network_share
-from seqrl_cli.trainers.forecast.model import describe
+from seqrl_cli.trainers.forecast.findings import Findings
+from seqrl_cli.trainers.forecast.forecaster import Forecaster
+from seqrl_cli.trainers.forecast.history import describe
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Sampler, rolling_origins
+from seqrl_cli.trainers.forecast.statistics import training_statistics
+from seqrl_cli.trainers.forecast.validation import Validator, first_mix
+from seqrl_cli.trainers.forecast.windows import Panel, Sampler
 
-MAX_WEIGHT = 30.0
-MAX_VALIDATION_WINDOWS = 1000
+MAX_WEIGHT = 30.0  # So that a series that is nearly flat cannot drown the others.
+FINAL_RATE = 0.25  # Of train.lr. The copy for `predict` only adjusts what has been learnt.
 
 
 def pinball(errors: Tensor, levels: Tensor) -> Tensor:
@@ -36,56 +41,77 @@ def pinball(errors: Tensor, levels: Tensor) -> Tensor:
     return 2 * torch.maximum(levels * errors, (levels - 1) * errors)
 
 
+class Span:
+    """The data before `ends`, as the network learns it."""
+
+    def __init__(self, forecaster: Forecaster, panel: Panel, ends: Indices) -> None:
+        shape = forecaster.shape
+        self.panel = panel
+        self.findings = Findings()
+        if forecaster.settings.model.has_regression:
+            regression = Regression(forecaster.settings, forecaster.statistics)
+            self.panel, self.findings = regression.leftovers(panel, ends)
+        self.sampler = Sampler(ends, shape.horizon, shape.season, shape.context)
+
+
 class ForecastTrainer:
     def __init__(self, settings: ForecastSettings, dataset: Dataset) -> None:
         self.panel = panel = dataset.panel
         self.settings = settings = resolve(settings, panel)
-        data, train = settings.data, settings.train
-        season, size = data.season or 1, settings.validation.size or 0
-        ends = np.maximum(panel.lengths - (data.holdout or 0), 0)
-        training_ends = np.maximum(ends - size, 0)
-        self.forecaster = forecaster = Forecaster(settings, training_statistics(panel, training_ends))
-        self.device = forecaster.device
-        self.samplers = [
-            Sampler(e, data.horizon, season, forecaster.shape.context) for e in (training_ends, ends)
-        ]
-        self.naive_errors = panel.naive_errors(season, training_ends)
+        self.test_starts = np.maximum(panel.lengths - settings.data.holdout, 0)
+        self.training_ends = np.maximum(self.test_starts - settings.validation.size, 0)
+        self.forecaster = Forecaster(settings, training_statistics(panel, self.training_ends))
+        self.device = self.forecaster.device
+        self.validator = Validator(self.forecaster, panel, self.test_starts)
+        self.about = describe(dataset, settings) | {"statistics": self.forecaster.statistics}
+        self.learner = self._new_learner(self.forecaster.new_network())
+        self.mix = first_mix(self.forecaster)
+        self.refit_from = settings.train.refit_from if settings.validation.size else np.inf
+        self.averages = Averages()
+        self.step = 0
 
-        def backtest(span: int) -> Backtest:
-            stride = max(1, (span - data.horizon) * len(ends) // MAX_VALIDATION_WINDOWS)
-            windows = rolling_origins(ends, span, data.horizon, stride)
-            return Backtest.of(panel, windows, ends, span, data.horizon, season)
+    @cached_property
+    def training_span(self) -> Span:
+        return Span(self.forecaster, self.panel, self.training_ends)
 
-        self.later_half = cache(lambda: backtest(int(ends.max()) // 2))
-        # With no validation span, bands come from training errors.
-        self.backtest = backtest(size) if size else self.later_half()
-        self.about = describe(dataset, settings) | {"statistics": forecaster.statistics}
-        self.learner = Learner(
-            forecaster.new_network(), train.optimizer, train.clip, train.weight_decay, train.average
-        )
-        self.refit_from = (train.refit_from or 0) if size else np.inf
-        self.averages, self.step = Averages(), 0
-        self.validated: State = {"step": -1}
+    @cached_property
+    def refit_span(self) -> Span:
+        return Span(self.forecaster, self.panel, self.test_starts)
+
+    @cached_property
+    def naive_errors(self) -> np.ndarray:
+        return self.training_span.panel.naive_errors(self.forecaster.shape.season, self.training_ends)
+
+    @property
+    def is_refitting(self) -> bool:
+        return self.step > self.refit_from
 
     def advance(self, until: int) -> None:
         train = self.settings.train
         while self.step < until:
-            rng = stream(self.settings.seed, "windows", self.step)
-            with seeded(int(rng.integers(2**63)), self.forecaster.device):
-                loss = self._loss(self.samplers[self.step >= self.refit_from], rng)
-            cycle = schedules.one_cycle(self.step, train.lr, train.lr_steps or 1)
-            self.learner.descend(loss, train.lr if train.schedule == "constant" else cycle)
-            self.averages.add("train/loss", loss.item())
+            span = self.training_span if self.step < self.refit_from else self.refit_span
+            rate = train.lr
+            if train.schedule == "one-cycle":
+                rate = schedules.one_cycle(self.step, train.lr, train.lr_steps)
+            loss = self._descend(self.learner, span, rate, stream(self.settings.seed, "windows", self.step))
+            self.averages.add("train/loss", loss)
             self.step += 1
-            if self.step == self.refit_from:
-                self._validated()
+            if self.step == self.refit_from:  # The last time that the validation span is unseen.
+                self.mix = self.validator.mix(self.learner.averaged)
         self.learner.require_finite()
 
-    def _loss(self, sampler: Sampler, rng: np.random.Generator) -> Tensor:
-        forecaster, horizon = self.forecaster, self.settings.data.horizon
-        windows = sampler.draw(self.settings.train.batch_size or 1, rng)
-        scaled = forecaster.scaled(self.panel, windows)
-        truth = self.panel.gather(self.panel.values, windows, np.arange(horizon), sampler.ends)
+    def _descend(self, learner: Learner, span: Span, rate: float, rng: np.random.Generator) -> float:
+        with seeded(int(rng.integers(2**63)), self.device):
+            loss = self._loss(learner.network, span, rng)
+        learner.descend(loss, rate)
+        return loss.item()
+
+    def _loss(self, network: nn.Module, span: Span, rng: np.random.Generator) -> Tensor:
+        forecaster, panel = self.forecaster, span.panel
+        windows = span.sampler.draw(self.settings.train.batch_size, rng)
+        scaled = forecaster.scaled(panel, windows)
+        steps = np.arange(forecaster.shape.horizon)
+        truth = panel.gather(panel.values, windows, steps, span.sampler.ends)  # (batch, horizon, targets)
         counted = ~np.isnan(truth) & (scaled.scale > 0)
         target = np.where(counted, truth - scaled.centre, 0) / np.where(counted, scaled.scale, 1)
         weights = counted * 1.0
@@ -94,58 +120,56 @@ class ForecastTrainer:
                 ratio = scaled.scale / self.naive_errors[windows.series, None]
             weights *= np.minimum(np.nan_to_num(ratio, nan=1), MAX_WEIGHT)
 
-        errors = forecaster.tensor(target)[..., None] - self.learner.network(scaled.inputs)
-        errors = errors * forecaster.tensor(weights)[..., None]
-        # Each member of the ensemble has its own errors.
-        count = max(counted.sum(), 1) * len(errors)
+        outputs = network(scaled.inputs)  # (members, batch, horizon, targets, outputs)
+        errors = (forecaster.tensor(target)[..., None] - outputs) * forecaster.tensor(weights)[..., None]
+        count = max(counted.sum(), 1) * len(outputs)
         if self.settings.train.loss == "squared":
             return errors.square().sum() / count
-        losses = pinball(errors, forecaster.tensor(np.array(forecaster.levels))).sum((0, 1, 2, 3))
-        return (losses[0] + losses[1:].sum() / len(losses)) / count
+        levels = forecaster.tensor(np.array(forecaster.levels))
+        losses = pinball(errors, levels).sum((0, 1, 2, 3))  # (outputs,)
+        return (losses[0] + losses[1:].sum() / len(losses)) / count  # The median counts most.
+
+    def _new_learner(self, network: nn.Module) -> Learner:
+        train = self.settings.train
+        return Learner(network, train.optimizer, train.clip, train.weight_decay, train.average)
 
     def metrics(self) -> Metrics:
         return self.averages.pop()
 
     def validate(self) -> Validation | None:
-        if self.step > self.refit_from or not self.settings.validation.size:
+        if not self.settings.validation.size:
             return None
-        scores = averaged(self._validated()["report"]["by_series"])
-        names = ["mase", "coverage"] if np.isfinite(scores["mase"]) else ["mae", "coverage"]
-        return Validation({name: scores[name] for name in names}, higher_is_better=False)
+        self.mix = self.validator.mix(self.learner.averaged)
+        scores = self.mix["report"]["scores"]
+        main = "mase" if np.isfinite(scores["mase"]) else "mae"
+        return Validation({main: scores[main], "coverage": scores["coverage"]}, higher_is_better=False)
 
-    def _validated(self) -> State:
-        """The hedge, the band and the validation scores, as they last stood before the refit."""
-        if self.validated["step"] != self.step <= self.refit_from:
-            backtest = self.backtest
-            forecasts = self.forecaster.forecast(self.learner.averaged, self.panel, backtest.windows)
-            share = self._network_share(forecasts)
-            band = self._band(forecasts, share)
-            report = backtest.report(*with_band(forecasts, share, band))
-            self.validated = {"step": self.step, "share": share, "band": band, "report": report}
-        return self.validated
-
-    def _network_share(self, forecasts: Forecasts) -> float:
-        backtest, size = self.backtest, self.settings.validation.size
-        if not (self.settings.model.hedge and size):
-            return 1.0
-        network, theta = (np.nan_to_num(backtest.scaled_errors(forecasts.mixed(s)[..., 0])) for s in (1, 0))
-        # The errors of one forecast are alike, so they count for less than their number.
-        independent = 2 * size * len(np.unique(backtest.windows.series)) / np.sqrt(network.shape[1])
-        observations = self.samplers[0].ends.sum() * network.shape[2]
-        return network_share(network, theta, independent, observations)
-
-    def _band(self, forecasts: Forecasts, share: float) -> State:
-        truth, levels = self.backtest.truth, self.settings.model.quantiles
-        if share < 0.5:  # Theta is not trained, so its errors are honest on a much longer span.
-            forecasts = self.forecaster.forecast(self.learner.averaged, self.panel, self.later_half().windows)
-            return calibrate(forecasts.theta[..., None], forecasts.scales, self.later_half().truth, levels)
-        return calibrate(forecasts.mixed(share), forecasts.scales, truth, levels)
+    def finish(self, model: State) -> State:
+        """Add a copy of the network that has learnt from all the data."""
+        network = self.forecaster.new_network()
+        load_arrays(network, model["weights"])
+        if not self.settings.validation.size:
+            model = model | {"validated": self.validator.mix(network.eval())}
+        everything = Span(self.forecaster, self.panel, self.panel.lengths)
+        everything.findings.warn(self.panel.collection)
+        train = self.settings.train
+        if not train.final_steps:
+            return model
+        learner = self._new_learner(network.train())
+        for step in range(train.final_steps):
+            rate = schedules.one_cycle(step, FINAL_RATE * train.lr, train.final_steps, rise=0.2)
+            self._descend(learner, everything, rate, stream(self.settings.seed, "final windows", step))
+        learner.require_finite()
+        return model | {"newest": to_arrays(learner.averaged)}
 
     def state(self) -> State:
-        model = self.about | {"weights": to_arrays(self.learner.averaged), "validated": self._validated()}
+        model = self.about | {"weights": to_arrays(self.learner.averaged), "validated": self.mix}
         return {"model": model, "learner": self.learner.state(), "averages": self.averages.totals}
 
     def restore(self, state: State) -> None:
-        self.learner.restore(state["learner"], state["model"]["weights"])
-        self.validated, self.averages = state["model"]["validated"], Averages(state["averages"])
+        model = state["model"]
+        self.learner.restore(state["learner"], model["weights"])
+        self.forecaster.statistics = self.about["statistics"] = model["statistics"]
+        self.mix = model["validated"]
+        self.averages = Averages(state["averages"])
         self.step = self.learner.updates

@@ -1,6 +1,6 @@
 """Windows of context and future, gathered by index from series that are stored once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,18 @@ class Panel:
         keep = ~np.isnan(self.values) | (self.step_of_row == 0)[:, None]
         source = np.maximum.accumulate(np.where(keep, np.arange(len(keep))[:, None], 0), axis=0)
         return np.take_along_axis(self.values, source, axis=0)
+
+    @cached_property
+    def usual_inputs(self) -> Array:
+        """(series, terms): each input's mean."""
+        return self.mean_by_series(self.collection.known, self.rows)
+
+    def with_values(self, values: Array) -> "Panel":
+        return Panel(replace(self.collection, values=values))
+
+    def last_windows(self) -> Windows:
+        """A forecast from the end of each series."""
+        return Windows(np.arange(len(self.lengths)), self.lengths)
 
     def gather(self, table: Array, windows: Windows, steps: Indices, ends: Indices | None = None) -> Array:
         """(windows, steps, columns), for steps counted from each origin. NaN outside the series."""
@@ -98,8 +110,16 @@ class Sampler:
         history = np.clip(ends // 2, 1, min(context, max(2 * season, horizon)))
         self.first = np.maximum(history, ends - recent)
         self.counts = np.maximum(ends - self.first, 0)
+        self.counts[0] += not self.counts.any()  # A single value gives one window, with nothing to learn.
         self.cumulative = np.cumsum(np.minimum(self.counts, 2 * horizon))
 
     def draw(self, count: int, rng: np.random.Generator) -> Windows:
         series = np.searchsorted(self.cumulative, rng.random(count) * self.cumulative[-1], "right")
         return Windows(series, self.first[series] + (rng.random(count) * self.counts[series]).astype(int))
+
+
+def observed_mean(x: Array) -> Array:
+    """Along axis 1, which is kept. It is 0 where nothing was observed."""
+    seen = ~np.isnan(x)
+    total = np.where(seen, x, 0).sum(axis=1, keepdims=True)
+    return total / np.maximum(seen.sum(axis=1, keepdims=True), 1)

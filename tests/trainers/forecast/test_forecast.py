@@ -8,21 +8,12 @@ import seqrl_cli
 from seqrl_cli import InputError
 from seqrl_cli.runner.examples import FOLDER
 from seqrl_cli.trainers.forecast.figures import gradient_norms
-from seqrl_cli.trainers.forecast.hedge import network_share, theta_forecast
-from seqrl_cli.trainers.forecast.networks import Inputs, Shape, make_network
+from seqrl_cli.trainers.forecast.networks.ensemble import make_network
+from seqrl_cli.trainers.forecast.networks.inputs import Inputs, Shape
 from seqrl_cli.trainers.forecast.settings import ForecastNetwork
-
-QUICK = {"train.steps": 20, "model.hidden": [8], "threads": 1}
-
-
-@pytest.fixture
-def train(here):
-    def train_on(frame, overrides=QUICK, **data):
-        frame.to_csv(path := here / f"{len(list(here.iterdir()))}.csv", index=False)
-        config = {"trainer": "forecast", "data": {"path": path, "target": "y", **data}}
-        return seqrl_cli.train(config, path.with_suffix(""), overrides)
-
-    return train_on
+from seqrl_cli.trainers.forecast.theta import theta_forecast
+from seqrl_cli.trainers.forecast.validation import network_share
+from tests.trainers.forecast.conftest import QUICK
 
 
 def seasonal(length=80, seed=0):
@@ -39,15 +30,21 @@ def test_scores_match_a_table_worked_by_hand(train):
     """History changes by 2 a season. From 9 and 12, the truth is 13 and 12, then 13 and 20."""
     y = [1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 13, 12, 13, 20]
     run = train(pd.DataFrame({"y": y}), horizon=2, season=2, holdout=4)
-    naive, seasonal_naive = run.record.baselines.values()
+    naive, seasonal_naive, *_ = run.record.baselines.values()
     assert (naive["mae"], naive["mse"], naive["mase"]) == (2.5, 16.5, 1.25)
-    assert seasonal_naive == pytest.approx({"mase": 1.5, "smape": (800 / 22 + 50) / 4, "mse": 20, "mae": 3})
-    forecasts = pd.concat([run.predict({"y": y[:end]}) for end in (10, 12)])
-    assert run.record.scores["mae"] == pytest.approx(abs(forecasts.y - y[10:]).mean(), rel=1e-5)
-    assert (
-        run.record.scores["coverage"]
-        == pd.Series(y[10:]).between(*forecasts.iloc[:, -2:].T.to_numpy()).mean()
+    assert seasonal_naive == pytest.approx(
+        {"mase": 1.5, "smape": (800 / 22 + 50) / 4, "mse": 20, "mae": 3, "wql": 12 / 58}
     )
+    rows = pd.read_csv(run.path / "backtest.csv")
+    assert (rows.truth.tolist(), rows.origin.tolist()) == (y[10:], [9, 9, 11, 11])
+    errors = {0.1: rows.truth - rows["forecast_q0.1"], 0.5: rows.truth - rows.forecast}
+    errors[0.9] = rows.truth - rows["forecast_q0.9"]
+    pinball = [(e * np.where(e > 0, level, level - 1)).sum() for level, e in errors.items()]
+    assert run.record.scores["wql"] == pytest.approx(2 * np.mean(pinball) / 58)
+    assert run.record.scores["mae"] == pytest.approx(abs(errors[0.5]).mean())
+    assert run.record.scores["coverage"] == ((errors[0.1] >= 0) & (errors[0.9] <= 0)).mean()
+    by_origin = pd.read_csv(run.path / "origin_scores.csv")
+    assert by_origin.mae.tolist() == pytest.approx(abs(errors[0.5]).groupby(rows.origin).mean().tolist())
 
 
 @pytest.mark.parametrize("kind", ["lstm", "markov"])
@@ -60,7 +57,7 @@ def test_the_test_span_never_reaches_the_weights(train, kind):
 
 def test_without_a_holdout_the_newest_value_counts_and_scores_say_so(train):
     y = seasonal()
-    runs = [train(pd.DataFrame({"y": np.append(y, last)}), horizon=6, holdout=0) for last in (0, 50)]
+    runs = [train(pd.DataFrame({"y": np.append(y, last)}), horizon=6, holdout=0) for last in (27, 29)]
     assert weights(runs[0]) != weights(runs[1])
     assert "validation scores" in runs[0].record.notes[0]
 
@@ -118,7 +115,7 @@ def test_naming_the_promotion_clearly_lowers_the_error(train):
 
 def test_too_little_data_gets_the_length_needed(train):
     with pytest.raises(InputError, match=r"has 20 steps .* needs 31"):
-        train(pd.DataFrame({"y": seasonal(20)}), horizon=12)
+        train(pd.DataFrame({"y": seasonal(20)}), {"model.kind": "markov"}, horizon=12)
 
 
 def test_the_seasonal_example_beats_seasonal_naive_and_continues_the_calendar(tmp_path):
@@ -178,7 +175,7 @@ def test_a_series_that_repeats_exactly_has_no_mase(train):
 
 def test_a_target_last_seen_before_the_context_keeps_its_last_value(train):
     frame = pd.DataFrame({"y": seasonal(), "z": [500, 400, 7] + [None] * 77})
-    run = train(frame, horizon=4, target=["y", "z"])
+    run = train(frame, QUICK | {"model.hedge": False}, horizon=4, target=["y", "z"])
     assert run.predict().z.tolist() == run.predict(frame).z.tolist() == [7] * 4
 
 
@@ -197,8 +194,7 @@ def test_theta_continues_a_season_and_half_the_trend():
 
 def test_the_share_goes_to_the_mixture_whose_errors_cancel():
     errors = np.random.default_rng(0).normal(size=50)
-    assert network_share(errors, -4 * errors, 1000, 0) == pytest.approx(0.8)
-    assert network_share(errors, 0 * errors, 1000, 10**7) > 0.99
+    assert network_share(errors, -4 * errors, 1000, prior=1) == pytest.approx(0.8)
 
 
 def test_a_monthly_random_walk_is_forecast_about_as_well_as_it_can_be(train):

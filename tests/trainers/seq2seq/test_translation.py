@@ -52,7 +52,8 @@ def test_an_input_past_the_limit_is_refused_by_line(run):
 def test_over_long_pairs_are_counted_and_only_training_text_gives_tokens(here):
     (here / "train.tsv").write_text("a b\tA B\n" * 9 + "a a a a\tA\n" * 2)
     (here / "test.tsv").write_text("secret\tSECRET\n")
-    data = {"train": "train.tsv", "valid": "test.tsv", "test": "test.tsv", "max_length": 3}
+    (here / "valid.tsv").write_text("hidden\tHIDDEN\n")
+    data = {"train": "train.tsv", "valid": "valid.tsv", "test": "test.tsv", "max_length": 3}
     run = seqrl_cli.train(REVERSE | {"data": data}, "run", {"train.steps": 1})
     assert "left out 2 training pairs" in (here / "run/log.txt").read_text()
     assert run.directory.model_state("best")["source"]["pieces"] == ["a", "b"]

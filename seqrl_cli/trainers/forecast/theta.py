@@ -1,18 +1,13 @@
-"""A classical forecast to fall back on, and how far to trust the network instead.
-
-One short series is too little to train a network on. The Theta method (Assimakopoulos and
-Nikolopoulos 2000) has next to nothing to learn, so it cannot go far wrong.
-"""
+"""The Theta method (Assimakopoulos and Nikolopoulos 2000), for `model.classical: theta`."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.trainers.forecast.windows import observed_mean
 
 SMOOTHINGS = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.85, 1.0])
 SEASON_MEMORY = 0.8
-PLENTY = 20_000
-SHARES = np.linspace(0, 1, 21)
 
 
 def theta_forecast(past: Array, season: int, horizon: int) -> Array:
@@ -30,9 +25,8 @@ def seasonal_pattern(past: Array, season: int) -> Array:
     """Each phase's departure from a moving average, shrunk by as much as noise could explain."""
     if season == 1 or past.shape[1] < 2 * season:
         return np.zeros((len(past), season))
-    total, seen = (
-        uniform_filter1d(x, season, mode="constant") for x in (np.nan_to_num(past), 1.0 - np.isnan(past))
-    )
+    total = uniform_filter1d(np.nan_to_num(past), season, mode="constant")
+    seen = uniform_filter1d(1.0 - np.isnan(past), season, mode="constant")
     departures = past - total / np.where(seen > 0.95, seen, np.nan)
     departures = departures[:, past.shape[1] % season :].reshape(len(past), -1, season)
     weights = ~np.isnan(departures) * SEASON_MEMORY ** np.arange(departures.shape[1])[::-1, None]
@@ -49,22 +43,10 @@ def smoothed_level(past: Array) -> Array:
     """Exponential smoothing, at the rate that foresees each row best."""
     seen = ~np.isnan(past)
     first = observed_mean(np.where(seen.cumsum(axis=1) <= 3, past, np.nan)).T
-    levels, squares = first.repeat(len(SMOOTHINGS), 0), np.zeros((len(SMOOTHINGS), len(past)))
+    levels = first.repeat(len(SMOOTHINGS), 0)  # (smoothings, rows)
+    squares = np.zeros_like(levels)
     for values, counts in zip(np.nan_to_num(past).T.copy(), seen.T.copy(), strict=True):
         errors = (values - levels) * counts
         squares += errors * errors
         levels += SMOOTHINGS[:, None] * errors
     return np.take_along_axis(levels, squares.argmin(axis=0)[None], 0).T
-
-
-def network_share(network_errors: Array, theta_errors: Array, independent: float, observations: int) -> float:
-    """The mean of the mixtures, each weighted by its likelihood. A few errors leave it near ⅓."""
-    sizes = np.array([abs(s * network_errors + (1 - s) * theta_errors).sum() for s in SHARES]) + 1e-300
-    share = np.average(SHARES, weights=np.exp(-2 * SHARES) * (sizes.min() / sizes) ** independent)
-    # With plenty of data the network is sound, whatever one span of time happens to favour.
-    return float(1 - (1 - share) * PLENTY / (PLENTY + observations))
-
-
-def observed_mean(x: Array) -> Array:
-    seen = ~np.isnan(x)
-    return np.where(seen, x, 0).sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)

@@ -1,0 +1,127 @@
+"""What a model keeps of its data, and joining new input on to that."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqrl_cli.contract import InputError, State, log
+from seqrl_cli.series.collection import Collection
+from seqrl_cli.trainers.forecast.classical import MOST_HISTORY
+from seqrl_cli.trainers.forecast.dataset import Dataset, trained_on
+from seqrl_cli.trainers.forecast.settings import ForecastSettings
+from seqrl_cli.trainers.forecast.windows import Panel
+
+
+def describe(dataset: Dataset, settings: ForecastSettings) -> State:
+    """Enough to know the data again, and to forecast on from its end."""
+    panel, data = dataset.panel, settings.data
+    collection = panel.collection
+    needed = max(settings.model.context, MOST_HISTORY if settings.model.has_regression else 0)
+    step, series = panel.step_of_row, panel.series_of_row
+    # One of several targets may have been last seen before the context.
+    steps_seen = np.where(np.isnan(panel.values), 0, step[:, None])
+    last_seen = np.maximum.reduceat(steps_seen, panel.offsets[:-1]).min(axis=1)
+    dropped = np.minimum(np.maximum(panel.lengths - needed, 0), last_seen)
+    kept = (step >= dropped[series]) & (step < panel.lengths[series] + data.horizon)
+    tail = {
+        "keys": collection.keys,
+        "offsets": np.append(0, np.cumsum(np.bincount(series[kept]))),
+        "values": panel.values[kept],
+        "known": collection.known[kept],
+        "lengths": panel.lengths - dropped,
+        "starts": collection.starts + dropped,
+        "shifts": collection.shifts,
+    }
+    fixed = {"data.horizon": data.horizon, "data.season": data.season, "data.holidays": data.holidays}
+    return {
+        "columns": collection.description(),
+        "tail": tail,
+        "trained_on": vars(trained_on(dataset.identity, collection, data.holdout)),
+        "trained_with": fixed | {"data.holdout": data.holdout},
+    }
+
+
+def like_training(new: Collection, old: Collection) -> Collection:
+    """New data with its categories' levels in the order of training. Other columns or steps are refused."""
+    new_inputs = new.known_names + new.past_names
+    old_inputs = old.known_names + old.past_names
+    for names, own in (new.targets, old.targets), (new_inputs, old_inputs):
+        moved = any(a in own and a != b for a, b in zip(names, own, strict=False))
+        if moved or len(names) != len(own) or len(new.past_names) != len(old.past_names):
+            raise InputError(f"data: this model needs columns like {old.targets + old_inputs}, in that order")
+    is_dated = "number" not in (new.calendar.unit, old.calendar.unit)
+    if is_dated and str(new.calendar) != str(old.calendar):
+        raise InputError(
+            f"{new.name} has a step of {new.calendar}, and the model one of {old.calendar}; "
+            "give data at that frequency, or train on this data"
+        )
+    if new.terms == old.terms:
+        return new
+    terms: list[list[str]] = []
+    blocks = []
+    for new_name, old_name in zip(new_inputs, old_inputs, strict=True):
+        levels = [term[1:] for term in old.terms if term[0] == old_name]
+        terms.extend([new_name, *level] for level in levels)
+        blocks.append(_in_levels(new, new_name, levels))
+    return replace(new, terms=terms, known=np.hstack(blocks))
+
+
+def _in_levels(new: Collection, name: str, levels: list[list[str]]) -> np.ndarray:
+    """One input's columns, as (rows, levels). A number has the one level []."""
+    places = [i for i, term in enumerate(new.terms) if term[0] == name]
+    own = [new.terms[i][1:] for i in places]
+    block = new.known[:, places]
+    if (own == [[]]) != (levels == [[]]) and not np.isnan(block).all():
+        wanted = "numbers" if levels == [[]] else "categories"
+        raise InputError(f"{new.name}: {name} should hold {wanted}, as it did in training")
+    matches = np.array([[_folded(a) == _folded(b) for b in levels] for a in own], float)
+    unseen = [level[0] for level, row in zip(own, matches, strict=True) if level and not row.any()]
+    if unseen:
+        log.warning("%s: %s was never %s in training, so that has no effect", new.name, name, unseen[0])
+    return block @ matches.reshape(len(own), len(levels))
+
+
+def _folded(level: list[str]) -> list[str]:
+    return [text.casefold() for text in level]
+
+
+def with_earlier_history(new: Collection, old: Collection) -> Collection:
+    """Put the stored history before each series that carries it on, so that a short input loses no cycle."""
+    is_same_calendar = new.calendar.unit == old.calendar.unit and str(new.calendar) == str(old.calendar)
+    has_times = new.calendar.unit != "number" or new.reading.get("time")
+    if not (is_same_calendar and has_times):
+        return new
+    places = {name: i for i, name in enumerate(old.ids)}
+    starts, _ = old.calendar.locate(new.calendar.stamps(new.starts))
+    stored = Panel(old)
+    values, known, added = [], [], np.zeros(len(new.keys), np.int64)
+    for i, name in enumerate(new.ids):
+        rows = slice(new.offsets[i], new.offsets[i + 1])
+        if name in places:
+            place = places[name]
+            added[i] = _steps_before(stored, place, starts[i], new.values[rows])
+            earlier = slice(old.offsets[place], old.offsets[place] + added[i])
+            values.append(old.values[earlier])
+            known.append(old.known[earlier])
+        values.append(new.values[rows])
+        known.append(new.known[rows])
+    return replace(
+        new,
+        offsets=new.offsets + np.append(0, np.cumsum(added)),
+        values=np.vstack(values),
+        known=np.vstack(known),
+        lengths=new.lengths + added,
+        starts=new.starts - added,
+    )
+
+
+def _steps_before(stored: Panel, place: int, start: int, values: np.ndarray) -> int:
+    """None, unless the new values follow on at once, or mostly agree where they overlap."""
+    before = start - stored.collection.starts[place]
+    if not 0 < before <= stored.lengths[place]:
+        return 0
+    old = stored.values[stored.offsets[place] :][before : stored.lengths[place]][: len(values)]
+    new = values[: len(old)]
+    both = ~np.isnan(old + new)
+    agreeing = np.isclose(old, new, rtol=1e-3, atol=0)[both]
+    return int(before) if 2 * agreeing.sum() >= len(agreeing) else 0

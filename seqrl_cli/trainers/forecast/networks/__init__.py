@@ -1,0 +1,1 @@
+"""Each network maps a scaled context to (batch, horizon, targets, outputs). Start at textbook.py."""

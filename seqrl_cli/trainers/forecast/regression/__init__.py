@@ -1,0 +1,1 @@
+"""The part that needs no network: value = level + effects + error. Start at outlook.py."""

@@ -1,0 +1,46 @@
+"""Correcting each step ahead by a regression on what was known at the origin."""
+
+import numpy as np
+
+from seqrl_cli.numerics.arrays import Array, Indices
+
+RIDGES = (1e-3, 0.01, 0.1, 1.0, 10.0)  # For each row, on standardised features.
+FOLDS = 4
+MOST_LAGS = 48
+
+
+def recent_values(inputs: Array, origins: Indices, horizon: int) -> Array:
+    """The latest values of each input, less their mean, as (origins, features). A gap counts as usual."""
+    lags = min(max(2 * horizon, 12), MOST_LAGS)
+    padded = np.vstack([np.full((lags, inputs.shape[1]), np.nan), inputs])
+    recent = np.ma.masked_invalid(padded[origins[:, None] + np.arange(lags)])  # (origins, lags, inputs)
+    return (recent - recent.mean(axis=1, keepdims=True)).filled(0).reshape(len(origins), -1)
+
+
+def corrections(features: Array, errors: Array, new_features: Array) -> tuple[Array, Array]:
+    """For past origins, each from a fit to other stretches of time; and for the new origins.
+
+    `errors` is (past origins, horizon), with NaN where the truth is not known.
+    """
+    scale = features.std(axis=0) + 1e-30
+    x = features / scale
+    new_x = np.clip(new_features / scale, 1.5 * x.min(axis=0), 1.5 * x.max(axis=0))
+    y = np.nan_to_num(errors)
+    limit = 5 * abs(y).mean(axis=0)
+    y = y.clip(-limit, limit)
+    folds = np.array_split(np.arange(len(x)), FOLDS)
+    gram, moments, identity = x.T @ x, x.T @ y, np.eye(x.shape[1])
+    best_error = abs(y).sum(axis=0) * (1 - 1 / np.sqrt(len(x)))  # By step. A gain must be more than luck.
+    past, new = np.zeros_like(y), np.zeros((len(new_x), y.shape[1]))
+    for ridge in RIDGES:
+        penalty = ridge * len(x) * identity
+        held_out = np.empty_like(y)
+        for rows in folds:
+            others = np.linalg.solve(gram - x[rows].T @ x[rows] + penalty, moments - x[rows].T @ y[rows])
+            held_out[rows] = x[rows] @ others
+        error = abs(y - held_out).sum(axis=0)
+        better = error < best_error
+        best_error = np.minimum(error, best_error)
+        past[:, better] = held_out[:, better]
+        new[:, better] = new_x @ np.linalg.solve(gram + penalty, moments[:, better])
+    return past, new

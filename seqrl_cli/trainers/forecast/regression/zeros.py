@@ -1,0 +1,41 @@
+"""Occasions that have always meant zero, such as a day when the shop is closed."""
+
+import numpy as np
+
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
+from seqrl_cli.trainers.forecast.regression.decomposition import Series
+
+BY_CHANCE = 0.01  # How often a run of zeros may be taken for a rule.
+FEWEST_TURNS = 3  # Of a cycle. A date that was zero only twice may have been a Sunday both times.
+
+
+def always_zero(history: Array, kinds: Indices, fewest: int = 1) -> Mask:
+    """For each kind of row: whether it has had only zeros, and too many to be chance."""
+    seen = ~np.isnan(history)
+    count = kinds.max() + 1
+    met = kinds[: len(history)][seen]
+    is_zero = history[seen] == 0
+    occasions = np.bincount(met, minlength=count)
+    zeros = np.bincount(met[is_zero], minlength=count)
+    # The share of zeros on the other rows.
+    usual = (is_zero.sum() - zeros + 1) / (len(met) - occasions + 1)
+    chance = count * usual**occasions
+    return (zeros == occasions) & (occasions >= fewest) & (chance < BY_CHANCE)
+
+
+def closed_rows(series: Series) -> Mask:
+    closed = np.zeros(len(series.values), bool)
+    if not (series.history == 0).any():
+        return closed
+    switches = [column.astype(np.int64) for column in series.known.T if is_switch(column)]
+    rules = [(switch, 1) for switch in switches]
+    for cycle in series.cycles:
+        rules.append((cycle.phases + 1, 1 if cycle.name == "holidays" else FEWEST_TURNS))
+    for kinds, fewest in rules:
+        open_history = np.where(closed[: series.past], np.nan, series.history)
+        closed |= always_zero(open_history, kinds, fewest)[kinds]
+    return closed
+
+
+def is_switch(column: Array) -> bool:
+    return bool(((column == 0) | (column == 1) | np.isnan(column)).all())

@@ -1,0 +1,147 @@
+"""What the validation span decides: the network's share of the forecast, and the width of the band."""
+
+from functools import cached_property
+
+import numpy as np
+from torch import nn
+
+from seqrl_cli.contract import State
+from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.trainers.forecast.backtest import Backtest
+from seqrl_cli.trainers.forecast.bands import calibrate, needed_stretch, plain_band
+from seqrl_cli.trainers.forecast.combination import Parts
+from seqrl_cli.trainers.forecast.forecaster import Forecaster, Outputs
+from seqrl_cli.trainers.forecast.windows import Panel, rolling_origins
+
+MOST_WINDOWS = 1000
+MOST_SERIES = 250  # Enough to choose two numbers by.
+SHARES = np.linspace(0, 1, 21)
+SOME, PLENTY = 3000, 20_000  # Observations.
+EXPECTED_SHARES = ((1, 0.05), (2, 0.2), (3, 0.4), (4, 0.68), (5, 0.73), (5.6, 0.97))  # By log10 of those.
+PRIOR_WEIGHT = 8
+# One span of time may favour either part, however many errors it holds. So it is worth at most so many.
+MOST_EVIDENCE = 20
+STRETCH_DOUBT = 150  # Independent errors that it takes to move the band half as far as it can go.
+
+
+def network_share(network_errors: Array, rival_errors: Array, independent: float, prior: Array) -> float:
+    """The mean of the SHARES, each weighted by its prior and by the likelihood of its errors."""
+    sizes = np.array([abs(s * network_errors + (1 - s) * rival_errors).sum() for s in SHARES]) + 1e-300
+    likelihoods = (sizes.min() / sizes) ** independent
+    return float(np.average(SHARES, weights=prior * likelihoods))
+
+
+def expected_share(observations: int) -> float:
+    """A network gains more from data than the regression does, and is useless with very little."""
+    digits, shares = np.transpose(EXPECTED_SHARES)
+    return float(np.interp(np.log10(max(observations, 1)), digits, shares))
+
+
+def share_prior(observations: int) -> Array:
+    """A beta distribution around the expected share."""
+    mean = expected_share(observations)
+    shares = SHARES.clip(0.02, 0.98)
+    return shares ** (PRIOR_WEIGHT * mean - 1) * (1 - shares) ** (PRIOR_WEIGHT * (1 - mean) - 1)
+
+
+def first_mix(forecaster: Forecaster) -> State:
+    """Before any validation, only the regression is known to be sound."""
+    model, shape = forecaster.settings.model, forecaster.shape
+    band = plain_band(shape.horizon, shape.targets, model.quantiles)
+    return {"share": 0.0 if model.has_regression else 1.0, "band": band, "stretch": 1.0, "report": None}
+
+
+class Validator:
+    def __init__(self, forecaster: Forecaster, panel: Panel, ends: Indices) -> None:
+        """`ends` are those of the validation spans."""
+        self.forecaster = forecaster
+        self.settings = forecaster.settings
+        self.panel = panel
+        self.ends = ends
+        self.size = self.settings.validation.size
+
+    @cached_property
+    def later_half(self) -> Backtest:
+        return self._backtest(int(self.ends.max()) // 2)
+
+    @cached_property
+    def backtest(self) -> Backtest:
+        """With no validation span, bands come from training errors."""
+        return self._backtest(self.size) if self.size else self.later_half
+
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.forecaster, self.panel, self.backtest.windows)
+
+    def _backtest(self, span: int) -> Backtest:
+        data = self.settings.data
+        stride = max(1, (span - data.horizon) * len(self.ends) // MOST_WINDOWS)
+        every = 1
+        if self.settings.model.has_regression:  # It costs far more for each window than the network does.
+            stride = max(stride, data.horizon // 8)
+            every = -(-len(self.ends) // MOST_SERIES) if data.holdout else 1
+        windows = rolling_origins(self.ends, span, data.horizon, stride)
+        sampled = np.isin(windows.series, np.unique(windows.series)[::every])
+        return Backtest.of(self.panel, windows[sampled], self.ends, span, data.horizon, data.main_season)
+
+    def mix(self, network: nn.Module) -> State:
+        """The share and the band for this network, and the validation scores with them."""
+        model = self.settings.model
+        if model.has_regression and not self.size:
+            return self._unvalidated()
+        outputs = self.parts.outputs(network)
+        mix = self._with_regression(outputs) if model.has_regression else self._with_theta(network, outputs)
+        forecast = self.parts.combined(outputs, mix)
+        return mix | {"report": self.backtest.report(forecast, self.parts.alone(outputs, mix), self.settings)}
+
+    def _unvalidated(self) -> State:
+        observations = self._observations
+        return first_mix(self.forecaster) | {"share": 0.5 * observations / (observations + SOME)}
+
+    def _with_regression(self, outputs: Outputs) -> State:
+        truth, levels = self.backtest.truth, self.settings.model.quantiles
+        band = calibrate(outputs.network, outputs.scales, self.parts.as_left(truth), levels)
+        regression, network = self.parts.alone(outputs, {"band": band}).values()
+        mix = {"share": self._share(network.point, regression.point), "band": band, "stretch": 1.0}
+
+        forecast = self.parts.combined(outputs, mix)
+        needed = needed_stretch(forecast.point, forecast.quantiles, truth, levels)
+        trust = 0.85 * self._independent / (self._independent + STRETCH_DOUBT)
+        return mix | {"stretch": float(np.clip(needed, 0.4, 2) ** trust)}
+
+    def _share(self, network: Array, regression: Array) -> float:
+        errors = np.array([self._errors(network), self._errors(regression)])  # (2, windows, horizon, targets)
+        # Each series has one vote, however large its errors.
+        series = self.backtest.windows.series
+        totals = np.bincount(series, abs(errors).sum(axis=(0, 2, 3)))
+        network_errors, regression_errors = errors / (totals[series, None, None] + 1e-300)
+        evidence = self._independent * MOST_EVIDENCE / (self._independent + MOST_EVIDENCE)
+        return network_share(network_errors, regression_errors, evidence, share_prior(self._observations))
+
+    def _with_theta(self, network: nn.Module, outputs: Outputs) -> State:
+        share = 1.0
+        if self.settings.model.hedge and self.size:
+            errors = self._errors(outputs.network[..., 0])
+            prior = np.exp(-2 * SHARES)
+            theta_share = 1 - network_share(errors, self._errors(outputs.theta), self._independent, prior)
+            share = 1 - theta_share * PLENTY / (PLENTY + self._observations)
+        levels = self.settings.model.quantiles
+        if share < 0.5:  # Theta is not trained, so its errors are honest on a much longer span.
+            longer = self.forecaster.outputs(network, self.panel, self.later_half.windows)
+            band = calibrate(longer.theta[..., None], longer.scales, self.later_half.truth, levels)
+        else:
+            band = calibrate(outputs.towards_theta(share), outputs.scales, self.backtest.truth, levels)
+        return {"share": share, "band": band}
+
+    def _errors(self, point: Array) -> Array:
+        return np.nan_to_num(self.backtest.scaled_errors(point))
+
+    @property
+    def _observations(self) -> int:
+        return int(np.maximum(self.ends - self.size, 0).sum()) * self.panel.values.shape[1]
+
+    @property
+    def _independent(self) -> float:
+        """The errors of one forecast are alike, so they count for less than their number."""
+        series = len(np.unique(self.backtest.windows.series))
+        return 2 * self.size * series / np.sqrt(self.settings.data.horizon)

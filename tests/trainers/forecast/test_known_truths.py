@@ -1,0 +1,179 @@
+"""Series made from a formula, so that the right forecast is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from seqrl_cli import InputError
+from seqrl_cli.trainers.forecast.bands import calibrate
+from seqrl_cli.trainers.forecast.trainer import pinball
+from tests.trainers.forecast.conftest import QUICK
+
+FULL = {"threads": 1}
+
+
+def noise(count, deviation=1.0, seed=0):
+    return np.random.default_rng(seed).normal(0, deviation, count)
+
+
+def dated(y, start="2019-01-01", step="D", **columns):
+    return pd.DataFrame({"t": pd.date_range(start, periods=len(y), freq=step), "y": y, **columns})
+
+
+def with_blank_future(frame, horizon):
+    return frame.assign(y=frame.y.where(frame.t <= frame.t.max() - pd.Timedelta(days=horizon)))
+
+
+def test_daily_data_keeps_its_year_and_its_dates_even_from_a_short_input(train):
+    days = pd.date_range("2019-01-01", "2024-12-31")
+    is_break = (days.month == 12) & (days.day >= 24)
+    truth = (200 + 50 * np.sin(2 * np.pi * days.day_of_year / 365.25)) * np.where(is_break, 0.5, 1)
+    frame = dated(truth + noise(len(days), 3))[:-20]
+    run = train(frame, horizon=20)
+    np.testing.assert_allclose(run.predict().y, truth[-20:], rtol=0.07)
+    pd.testing.assert_frame_equal(run.predict(frame[-30:]), run.predict())
+
+
+def test_hourly_data_keeps_its_week(train):
+    hours = pd.date_range("2024-01-01", periods=24 * 41, freq="h")
+    truth = (50 + 20 * np.sin(2 * np.pi * hours.hour / 24)) * np.where(hours.day_of_week >= 5, 0.5, 1)
+    forecast = train(dated(truth + noise(len(hours)), "2024", "h")[:-24], horizon=24).predict()
+    np.testing.assert_allclose(forecast.y, truth[-24:], atol=4)  # The first day of a weekend.
+
+
+def test_a_moving_holiday_is_found_by_name(train):
+    good_fridays = ["2020-04-10", "2021-04-02", "2022-04-15", "2023-04-07", "2024-03-29"]
+    days = pd.date_range("2020-01-01", "2024-04-03")
+    truth = np.where(days.isin(pd.to_datetime(good_fridays)), 40, 100)
+    frame = dated(truth + noise(len(days), 2), "2020")[:-14]
+    np.testing.assert_allclose(train(frame, horizon=14, holidays="DE").predict().y, truth[-14:], atol=9)
+    with pytest.raises(InputError, match=r"data\.holidays: 'Narnia' is not known"):
+        train(frame, horizon=14, holidays="Narnia")
+
+
+@pytest.mark.parametrize("place", [-1, -3, -30, -150])
+def test_one_glitch_is_named_and_moves_nothing(train, place, caplog):
+    y = 50 + 10 * np.sin(2 * np.pi * np.arange(300) / 7) + noise(300)
+    spoilt = y.copy()
+    spoilt[place] = 9999
+    clean, run = train(dated(y), horizon=7), train(dated(spoilt), horizon=7)
+    assert "y 9999 at" in " ".join(run.record.warnings)
+    np.testing.assert_allclose(run.predict().y, clean.predict().y, atol=2)
+    caplog.clear()
+    np.testing.assert_allclose(clean.predict(dated(spoilt)).y, clean.predict().y, atol=2)
+    assert "y 9999 at" in caplog.text
+
+
+def test_a_lasting_change_of_level_is_followed(train):
+    y = np.where(np.arange(300) < 292, 50, 150) + noise(300)
+    np.testing.assert_allclose(train(dated(y), horizon=7).predict().y, 150, rtol=0.05)
+
+
+def test_growth_and_a_growing_season_carry_on(train):
+    t = np.arange(84)
+    truth = 10 * 1.025**t * (1 + 0.2 * np.cos(2 * np.pi * t / 12))
+    frame = dated(truth * (1 + noise(84, 0.01)), step="MS")[:-12]
+    np.testing.assert_allclose(train(frame, FULL, horizon=12).predict().y, truth[-12:], rtol=0.05)
+
+
+def shop(days=500, seed=0):
+    rng = np.random.default_rng(seed)
+    offer = rng.choice(["none", "leaflet", "tv"], days, p=[0.7, 0.15, 0.15])
+    closed = (np.arange(days) % 17 == 3) * 1
+    price = rng.uniform(4, 6, days)
+    mean = (100 - 8 * price + 20 * (offer == "leaflet") + 60 * (offer == "tv")) * (1 - closed)
+    y = mean + rng.normal(0, 1, days) * np.where(offer == "tv", 12, 2) * (1 - closed)
+    return dated(y, offer=offer, closed=closed, price=price), mean
+
+
+def test_inputs_move_the_forecast_widen_its_band_and_may_mean_zero(train, caplog):
+    frame, mean = shop()
+    frame = with_blank_future(frame, 28)
+    run = train(frame, FULL, horizon=28, known=["offer", "closed", "price"])
+    forecast, future = run.predict(), frame[-28:].reset_index()
+    assert abs(forecast.y - mean[-28:]).mean() < 2
+    assert (forecast[future.closed == 1].filter(like="y") == 0).all(axis=None)
+    widths = (forecast["y_q0.9"] - forecast["y_q0.1"])[future.closed == 0].groupby(future.offer).mean()
+    assert widths["tv"] > 2.5 * widths["none"]
+
+    frame.loc[frame.index[-1], "price"] = -1e6
+    assert run.predict(frame).y.max() < 250
+    assert "price is far outside" in caplog.text
+
+
+def test_an_input_seen_only_in_the_past_foretells_what_it_leads(train):
+    visitors = noise(603, 10)
+    frame = dated(100 + visitors[:-3] + noise(600, 1, seed=1), visitors=visitors[3:])
+    run = train(frame, horizon=3, past="visitors", holdout=30)
+    np.testing.assert_allclose(run.predict().y, 100 + visitors[-3:], atol=6)
+    assert run.record.scores["mae"] < 3  # Without it, 8.
+
+
+def test_a_past_input_is_not_read_beyond_the_origin(train):
+    y = 100 + noise(400, 10)
+    run = train(dated(y, twin=y), FULL, horizon=5, past="twin", holdout=50)
+    assert run.record.scores["mae"] > 6
+
+
+def test_a_series_own_category_needs_no_future_rows(train):
+    parts = [dated(10 * k + noise(60, seed=k), shop=k, region="NS"[k % 2]) for k in range(1, 5)]
+    forecast = train(pd.concat(parts), horizon=3, id="shop", known="region").predict()
+    np.testing.assert_allclose(forecast.y, np.repeat([10, 20, 30, 40], 3), atol=2)
+
+
+def test_sparse_demand_has_a_mean_that_can_be_summed(train):
+    counts = np.random.default_rng(0).poisson(0.3, (20, 300))
+    frame = pd.concat(dated(y, item=k) for k, y in enumerate(counts))
+    forecast = train(frame, horizon=14, id="item").predict()
+    assert forecast.y_mean.mean() == pytest.approx(0.3, rel=0.15)
+
+
+@pytest.mark.parametrize("length", [1, 2, 9])
+def test_a_short_history_gets_a_wide_band_and_a_warning(train, length):
+    run = train(dated(100 + 5.0 * np.arange(length), step="MS"), horizon=6)
+    last = run.predict().iloc[-1]
+    assert "could not be tested" in " ".join(run.record.warnings)
+    assert last["y_q0.9"] - last["y_q0.1"] > 0.15 * last.y > 0
+    assert "forecast" in run.figures()
+
+
+def test_the_network_learns_what_the_regression_cannot(train):
+    """The logistic map is chaotic, but each value is a parabola in the one before."""
+    y = [0.3]
+    for _ in range(1500):
+        y.append(3.9 * y[-1] * (1 - y[-1]))
+    settings = FULL | {"train.steps": 400, "model.context": 6, "model.scale": "global", "model.members": 1}
+    record = train(pd.DataFrame({"y": y}), settings, horizon=1, season=1, holdout=100).record
+    assert record.baselines["network_alone"]["mae"] < 0.25 * record.baselines["regression_alone"]["mae"]
+    assert record.scores["mae"] < 0.5 * record.baselines["regression_alone"]["mae"]
+
+
+def test_predict_learns_from_the_test_span_and_the_test_does_not(train):
+    y = 20 + noise(100)
+    settings = QUICK | {"model.hedge": False, "train.steps": 50}
+    runs = [train(pd.DataFrame({"y": np.append(y[:-20], y[-20:] + k)}), settings, horizon=20) for k in (0, 9)]
+    tested = [pd.read_csv(run.path / "backtest.csv").forecast.tolist() for run in runs]
+    assert tested[0] == tested[1]
+    assert runs[0].predict({"y": y}).y.tolist() != runs[1].predict({"y": y}).y.tolist()
+
+
+def test_plot_draws_the_future_of_the_series_named(train, seqrl):
+    frame = pd.concat(dated(k + noise(60), shop=f"s{k}") for k in range(9))
+    run = train(frame, horizon=4, id="shop")
+    (axes,) = run.figures(["s7"])["forecast"].axes
+    assert axes.get_title() == "s7"
+    np.testing.assert_allclose(axes.lines[-1].get_ydata(), run.predict().query("shop == 's7'").y, rtol=1e-5)
+    assert "no series 's77'" in seqrl("plot", run.path, "--series", "s77", status=2).stderr
+
+
+def test_the_pinball_loss_is_least_at_the_quantile():
+    values, guesses = torch.arange(101.0)[:, None, None], torch.arange(101.0)[:, None]
+    losses = pinball(values - guesses, torch.tensor([0.1, 0.5, 0.8])).sum(0)
+    assert losses.argmin(0).tolist() == [10, 50, 80]
+
+
+def test_a_calibrated_band_is_the_normal_one_for_normal_errors():
+    truth = np.random.default_rng(0).normal(0, [[1.0], [3.0]], (20_000, 2, 1))
+    band = calibrate(np.zeros((*truth.shape, 1)), np.ones((len(truth), 1, 1)), truth, [0.1, 0.9])
+    np.testing.assert_allclose(band["offsets"][:, 0], np.outer([1, 3], [-1.2816, 1.2816]), rtol=0.03)
