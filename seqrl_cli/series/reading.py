@@ -41,13 +41,14 @@ def read_series(source: Any, settings: SeriesSettings, like: dict | None = None)
     cells = read_cells(source, request if is_settled else replace(request, others="keep"), settings)
     if not is_settled:
         settings = guess_roles(cells, settings)
-    return (
-        _read_wide(cells, settings, like) if settings.layout == "wide" else _read_long(cells, settings, like)
-    )
+    if settings.layout == "wide":
+        return _read_wide(cells, settings, like)
+    return _read_long(cells, settings, like)
 
 
 def _check_settings(settings: SeriesSettings) -> None:
-    target, time, known = as_list(settings.target), as_list(settings.time), _input_names(settings)
+    target, time = as_list(settings.target), as_list(settings.time)
+    known = _input_names(settings)
     names = [*target, *time, *known, *as_list(settings.id)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(
@@ -164,11 +165,17 @@ def _on_grid(
     numbers = np.minimum(np.searchsorted(present, series), len(present) - 1)
     kept = (present[numbers] == series) & (positions >= starts[numbers])
     places = (positions + (offsets[:-1] - starts)[numbers])[kept]
-    grids = [np.full((offsets[-1], each.shape[1]), np.nan) for each in (values, known)]
-    grids[0][places], grids[1][places] = values[kept], known[kept]
+
+    def spread(table: np.ndarray) -> np.ndarray:
+        grid = np.full((offsets[-1], table.shape[1]), np.nan)
+        grid[places] = table[kept]
+        return grid
+
     lengths = spans["max"].to_numpy() - starts + 1
     ids, shifts = labels[present].tolist(), timeline.shifts[present]
-    return Collection(ids, offsets, grids[0], grids[1], lengths, starts, shifts, timeline.calendar, name=name)
+    return Collection(
+        ids, offsets, spread(values), spread(known), lengths, starts, shifts, timeline.calendar, name=name
+    )
 
 
 def _named(collection: Collection, times: Times, settings: SeriesSettings, mark: str) -> Collection:

@@ -1,4 +1,4 @@
-"""Forecasting with recurrent networks. Start reading at trainer.py and networks/."""
+"""Forecasting with recurrent networks. Start at trainer.py and networks/, then combination.py."""
 
 from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.forecast.settings import ForecastSettings

@@ -12,8 +12,9 @@ from seqrl_cli.trainers.forecast.regression.cycles import check_country
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel
 
-MAX_PATCHES, FEWEST_SEASONS = 15, 50
-MOST_SEASONS = 30
+MAX_PATCHES = 15  # Each is one step of the recurrence, and few steps are quick to run and to learn.
+FEWEST_SEASONS = 50  # In the data, for the network to read a whole season at a time.
+MOST_SEASONS = 30  # In the context, when the regression takes care of the slower cycles.
 LONE_STEPS = 250  # A network soon knows one series by heart, and the regression does most of the work.
 
 
@@ -35,13 +36,7 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
     _check_context(context, panel)
     targets = panel.values.shape[1]
     observations = int(ends.sum()) * targets
-    steps = int(np.clip(round(8 * math.sqrt(observations), -2), 200, 1500))
-    batch_size = 256 if observations > 2000 else 64
-    if settings.model.has_regression:
-        series = len(ends) * targets
-        steps = min(steps, int(round(LONE_STEPS * math.sqrt(series), -1)), 1200)
-        batch_size = min(batch_size, 64 * series)
-    steps = settings.train.steps or steps
+    steps, batch_size = _budget(settings, observations, series=len(ends) * targets)
     stops_early = settings.validation.patience or settings.validation.stop_at is not None
     follows_state = model.kind in ("markov", "latent") and (len(ends) == 1 or context == 1)
     return settings.fill(
@@ -56,11 +51,22 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
             "train.lr_steps": steps,
             "train.batch_size": max(16, batch_size // targets),
             "train.refit_from": MAX_COUNT if stops_early else max(1, 3 * steps // 4),
-            "train.final_steps": -(-steps // 10) if holdout or stops_early else 0,
+            "train.final_steps": math.ceil(steps / 10) if holdout or stops_early else 0,
             "validation.size": size,
             "eval.stride": data.horizon,
         }
     )
+
+
+def _budget(settings: ForecastSettings, observations: int, series: int) -> tuple[int, int]:
+    """The gradient steps, and the batch size. Both grow with the data, within what is quick to train."""
+    steps = int(np.clip(round(8 * math.sqrt(observations), -2), 200, 1500))
+    batch_size = 256 if observations > 2000 else 64
+    if settings.model.has_regression:
+        for_these_series = int(round(LONE_STEPS * math.sqrt(series), -1))
+        steps = min(steps, for_these_series, 1200)
+        batch_size = min(batch_size, 64 * series)
+    return settings.train.steps or steps, batch_size
 
 
 def _spans(settings: ForecastSettings, panel: Panel) -> tuple[int, int]:
@@ -112,7 +118,10 @@ def _context(horizon: int, season: int, ends: Indices) -> int:
     wanted = max(min(7 * horizon, max(MAX_PATCHES * season, 4 * horizon, 60)), 5 * season, 30)
     available = max(2, int(0.6 * np.quantile(ends, 0.75)))
     context = min(wanted, available)
-    return max(1, round(context / season)) * season if season <= ends.max() // 2 + 1 else context
+    has_two_seasons = season <= ends.max() // 2 + 1
+    if not has_two_seasons:
+        return context
+    return max(1, round(context / season)) * season
 
 
 def _patch(season: int, context: int, observations: int) -> int:
@@ -132,17 +141,20 @@ def find_season(panel: Panel, ends: Indices) -> int:
     """The first clear peak of the autocorrelation, averaged over the longest series; or else 1."""
     chosen = np.argsort(-ends, kind="stable")[:100]
     lags = min(int(np.median(ends[chosen])) // 3, 1000)
-    stops = [(panel.offsets[i], panel.offsets[i] + ends[i]) for i in chosen if ends[i] >= 3 * lags]
-    pieces = [np.nan_to_num(panel.carried[start:stop, 0][-10_000:]) for start, stop in stops]
     if lags < 3:
         return 1
+    pieces = []
+    for i in chosen[ends[chosen] >= 3 * lags]:
+        history = panel.carried[panel.offsets[i] :][: ends[i], 0]
+        pieces.append(np.nan_to_num(history[-10_000:]))
     clear = max(0.3, min(4 / math.sqrt(sum(map(len, pieces))), 0.8))  # Short series peak by chance.
     # A trend hides a cycle in the values, and noise hides one in their changes. Try both.
     for transform in np.diff, _without_trend:
         correlation = np.mean([_autocorrelation(transform(piece), lags + 2) for piece in pieces], axis=0)
-        inner = correlation[2:-1]
+        inner = correlation[2:-1]  # From lag 2, the shortest season.
         rise = inner - np.minimum.accumulate(correlation)[2:-1]
-        is_peak = (inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > clear) & (rise > 0.4)
+        is_above_neighbours = (inner > correlation[1:-2]) & (inner >= correlation[3:])
+        is_peak = is_above_neighbours & (inner > clear) & (rise > 0.4)
         if is_peak.any():
             first = int(np.argmax(is_peak & (inner >= 0.85 * inner[is_peak].max())))
             return first + int(np.argmax(inner[first : first + first // 3 + 1])) + 2
@@ -155,5 +167,6 @@ def _without_trend(x: Array) -> Array:
 
 
 def _autocorrelation(x: Array, lags: int) -> Array:
-    covariance = np.fft.irfft(abs(np.fft.rfft(x - x.mean(), 2 * len(x))) ** 2)[:lags]
+    spectrum = np.fft.rfft(x - x.mean(), 2 * len(x))  # Padded, so that the end does not wrap round.
+    covariance = np.fft.irfft(abs(spectrum) ** 2)[:lags]
     return covariance / (covariance[0] or 1) * len(x) / (len(x) - np.arange(lags))

@@ -50,7 +50,7 @@ class Backtest:
         size = abs(self.truth) + abs(point)
         mae = self._mean(error)
         scores = {
-            "mase": mae / np.where(self.naive_errors > 0, self.naive_errors, np.nan),
+            "mase": mae / self._mase_scales,
             "smape": self._mean(200 * error / np.where(size > 0, size, 1)),
             "mse": self._mean(error**2),
             "mae": mae,
@@ -93,8 +93,12 @@ class Backtest:
 
     def scaled_errors(self, point: Array) -> Array:
         """In the units of MASE."""
-        scale = np.where(self.naive_errors > 0, self.naive_errors, np.nan)[self.windows.series, None]
-        return (self.truth - point) / scale
+        return (self.truth - point) / self._mase_scales[self.windows.series, None]
+
+    @property
+    def _mase_scales(self) -> Array:
+        """(series, targets), with NaN for a flat history."""
+        return np.where(self.naive_errors > 0, self.naive_errors, np.nan)
 
     def _mean(self, values: Array) -> Array:
         totals, counts = np.zeros((2, *self.naive_errors.shape))
@@ -108,5 +112,8 @@ class Backtest:
 
 def averaged(by_series: dict[str, Array]) -> Metrics:
     """Each series counts once, and one whose score is undefined does not count."""
-    defined = {name: values[~np.isnan(values)] for name, values in by_series.items()}
-    return {name: float(values.mean()) if values.size else math.nan for name, values in defined.items()}
+    means = {}
+    for name, values in by_series.items():
+        defined = values[~np.isnan(values)]
+        means[name] = float(defined.mean()) if defined.size else math.nan
+    return means

@@ -31,7 +31,8 @@ def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) 
         needed = needed_stretch(point, np.sort(outputs[..., 1:]), truth, levels)
         if needed < OVERFITTED:
             # One span may be calmer or wilder than the next, and a few errors say less still.
-            return band | {"stretch": max(needed, 0.1) ** (0.5 * count / (count + 20))}
+            trust = 0.5 * count / (count + 20)
+            return band | {"stretch": max(needed, 0.1) ** trust}
     sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())  # (horizon, targets)
     spread = rising(sizes) + 1e-300
     pooled = (errors / spread).compressed()
@@ -46,7 +47,9 @@ def needed_stretch(point: Array, quantiles: Array, truth: Array, levels: list[fl
     usable = ~np.isnan(truth) & (reach > 0)
     if not usable.any() or not levels[0] < 0.5 < levels[-1]:
         return 1.0
-    return float(np.quantile(abs(truth - point)[usable] / reach[usable], levels[-1] - levels[0]))
+    stretches = abs(truth - point)[usable] / reach[usable]  # Each would just cover its own error.
+    coverage = levels[-1] - levels[0]
+    return float(np.quantile(stretches, coverage))
 
 
 def band_offsets(outputs: Array, scales: Array, band: State) -> Array:

@@ -135,5 +135,8 @@ def gradient_norms(network: nn.Module, inputs: Inputs) -> Array:
 
     with torch.backends.cudnn.flags(enabled=False):  # cuDNN has no gradients outside training.
         gradients = torch.autograd.grad(network(inputs, watch)[:, -1, :, 0].sum(), watched)
-    norms = [gradient.flatten(1).cpu().double().norm(dim=1) for gradient in reversed(gradients)]
-    return np.array([by_window.mean().item() for by_window in norms])
+    norms = []
+    for gradient in reversed(gradients):
+        by_window = gradient.flatten(1).cpu().double()  # (windows, inputs)
+        norms.append(by_window.norm(dim=1).mean().item())
+    return np.array(norms)

@@ -141,6 +141,6 @@ class Forecaster:
         known -= statistics["known_mean"]
         if self.settings.model.scale == "window":
             known -= observed_mean(known[:, : shape.context])
-        static = panel.usual_inputs[windows.series, None] - statistics["known_mean"]
+        static = panel.first_inputs[windows.series, None] - statistics["known_mean"]
         known = np.where(statistics["is_static"], static, known)
         return np.nan_to_num(known / statistics["known_deviation"])

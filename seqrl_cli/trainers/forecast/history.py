@@ -6,8 +6,8 @@ import numpy as np
 
 from seqrl_cli.contract import InputError, State, log
 from seqrl_cli.series.collection import Collection
-from seqrl_cli.trainers.forecast.classical import MOST_HISTORY
 from seqrl_cli.trainers.forecast.dataset import Dataset, trained_on
+from seqrl_cli.trainers.forecast.excerpt import MOST_HISTORY
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel
 
@@ -46,7 +46,8 @@ def like_training(new: Collection, old: Collection) -> Collection:
     new_inputs = new.known_names + new.past_names
     old_inputs = old.known_names + old.past_names
     for names, own in (new.targets, old.targets), (new_inputs, old_inputs):
-        moved = any(a in own and a != b for a, b in zip(names, own, strict=False))
+        pairs = zip(names, own, strict=False)
+        moved = any(name != expected and name in own for name, expected in pairs)
         if moved or len(names) != len(own) or len(new.past_names) != len(old.past_names):
             raise InputError(f"data: this model needs columns like {old.targets + old_inputs}, in that order")
     is_dated = "number" not in (new.calendar.unit, old.calendar.unit)
@@ -74,11 +75,13 @@ def _in_levels(new: Collection, name: str, levels: list[list[str]]) -> np.ndarra
     if (own == [[]]) != (levels == [[]]) and not np.isnan(block).all():
         wanted = "numbers" if levels == [[]] else "categories"
         raise InputError(f"{new.name}: {name} should hold {wanted}, as it did in training")
-    matches = np.array([[_folded(a) == _folded(b) for b in levels] for a in own], float)
+    matches = np.zeros((len(own), len(levels)))
+    for i, level in enumerate(own):
+        matches[i] = [_folded(level) == _folded(trained) for trained in levels]
     unseen = [level[0] for level, row in zip(own, matches, strict=True) if level and not row.any()]
     if unseen:
         log.warning("%s: %s was never %s in training, so that has no effect", new.name, name, unseen[0])
-    return block @ matches.reshape(len(own), len(levels))
+    return block @ matches
 
 
 def _folded(level: list[str]) -> list[str]:
@@ -94,7 +97,8 @@ def with_earlier_history(new: Collection, old: Collection) -> Collection:
     places = {name: i for i, name in enumerate(old.ids)}
     starts, _ = old.calendar.locate(new.calendar.stamps(new.starts))
     stored = Panel(old)
-    values, known, added = [], [], np.zeros(len(new.keys), np.int64)
+    values, known = [], []
+    added = np.zeros(len(new.keys), np.int64)  # Steps put before each series.
     for i, name in enumerate(new.ids):
         rows = slice(new.offsets[i], new.offsets[i + 1])
         if name in places:
@@ -116,7 +120,7 @@ def with_earlier_history(new: Collection, old: Collection) -> Collection:
 
 
 def _steps_before(stored: Panel, place: int, start: int, values: np.ndarray) -> int:
-    """None, unless the new values follow on at once, or mostly agree where they overlap."""
+    """How many stored steps to put first: 0, unless the new values follow on or mostly agree with them."""
     before = start - stored.collection.starts[place]
     if not 0 < before <= stored.lengths[place]:
         return 0

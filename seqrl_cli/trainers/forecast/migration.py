@@ -28,14 +28,14 @@ def from_format_1(settings: ForecastSettings, state: State) -> State:
 
 def _columns_and_tail(columns: State, tail: State) -> tuple[State, State]:
     """They had one id column, one day of the month, and a unit of its own for business days."""
-    columns, tail, calendar = dict(columns), dict(tail), dict(columns["calendar"])
+    columns, tail = dict(columns), dict(tail)
+    calendar = dict(columns["calendar"])
     id_name = columns.pop("id_name")
     tail["keys"] = [[name] if id_name else [] for name in tail.pop("ids")]
     calendar["days"] = [calendar.pop("day")]
     if calendar["unit"] == "business day":
-        week = np.busday_offset(np.datetime64("1970-01-01"), calendar["origin"] + np.arange(5)).astype(
-            np.int64
-        )
+        first_five = np.busday_offset(np.datetime64("1970-01-01"), calendar["origin"] + np.arange(5))
+        week = first_five.astype(np.int64)  # Days since 1970.
         origin = int(week[0]) * DAY + calendar["clock"]
         calendar |= {"unit": "microsecond", "origin": origin, "step": DAY, "open": (week - week[0]).tolist()}
     return columns | {"id_names": as_list(id_name), "calendar": calendar}, tail

@@ -1,5 +1,6 @@
 """The tables that forecasts and their scores are written in."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,14 +20,22 @@ MOST_BACKTEST_ROWS = 500_000
 def predictions(
     collection: Collection, windows: Windows, forecast: Forecast, levels: list[float]
 ) -> pd.DataFrame:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for i, target in enumerate(collection.targets):
-        columns[target] = forecast.point[..., i].ravel()
-        for k, level in enumerate(levels):
-            columns[f"{target}_q{level:g}"] = forecast.quantiles[..., i, k].ravel()
-        if forecast.mean is not None:
-            columns[f"{target}_mean"] = forecast.mean[..., i].ravel()
+        columns |= _forecast_columns(target, forecast, i, levels)
     return with_outputs(_labels(collection, windows, forecast.point.shape[1]), columns)
+
+
+def _forecast_columns(
+    name: str, forecast: Forecast, target: int, levels: list[float], kept: slice = slice(None)
+) -> dict[str, np.ndarray]:
+    """One target's point forecast, quantiles and mean, with a row for each kept window and step."""
+    columns = {name: forecast.point[kept, :, target].ravel()}
+    for k, level in enumerate(levels):
+        columns[f"{name}_q{level:g}"] = forecast.quantiles[kept, :, target, k].ravel()
+    if forecast.mean is not None:
+        columns[f"{name}_mean"] = forecast.mean[kept, :, target].ravel()
+    return columns
 
 
 def _labels(collection: Collection, windows: Windows, horizon: int) -> pd.DataFrame:
@@ -45,7 +54,7 @@ def series_scores(collection: Collection, report: State) -> dict[str, Any]:
 
 def every_nth_origin(backtest: Backtest) -> int:
     """A huge backtest is thinned, or writing it would take longer than training."""
-    return -(-backtest.truth.size // MOST_BACKTEST_ROWS)
+    return math.ceil(backtest.truth.size / MOST_BACKTEST_ROWS)
 
 
 def backtest_rows(backtest: Backtest, forecast: Forecast, levels: list[float]) -> dict[str, Any]:
@@ -63,12 +72,8 @@ def backtest_rows(backtest: Backtest, forecast: Forecast, levels: list[float]) -
             "steps_ahead": np.tile(np.arange(1, horizon + 1), len(windows)),
             "target": target,
             "truth": backtest.truth[kept, :, i].ravel(),
-            "forecast": forecast.point[kept, :, i].ravel(),
         }
-        for k, level in enumerate(levels):
-            columns[f"forecast_q{level:g}"] = forecast.quantiles[kept, :, i, k].ravel()
-        if forecast.mean is not None:
-            columns["forecast_mean"] = forecast.mean[kept, :, i].ravel()
+        columns |= _forecast_columns("forecast", forecast, i, levels, kept)
         tables.append(with_outputs(labels, columns))
     steps = windows.origins[:, None] + np.arange(horizon)
     is_in_the_data = (steps < collection.lengths[windows.series, None]).ravel()

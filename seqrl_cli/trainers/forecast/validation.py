@@ -1,5 +1,6 @@
 """What the validation span decides: the network's share of the forecast, and the width of the band."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +14,13 @@ from seqrl_cli.trainers.forecast.combination import Parts
 from seqrl_cli.trainers.forecast.forecaster import Forecaster, Outputs
 from seqrl_cli.trainers.forecast.windows import Panel, rolling_origins
 
-MOST_WINDOWS = 1000
+MOST_WINDOWS = 1000  # More would only take time.
 MOST_SERIES = 250  # Enough to choose two numbers by.
 SHARES = np.linspace(0, 1, 21)
-SOME, PLENTY = 3000, 20_000  # Observations.
-EXPECTED_SHARES = ((1, 0.05), (2, 0.2), (3, 0.4), (4, 0.68), (5, 0.73), (5.6, 0.97))  # By log10 of those.
-PRIOR_WEIGHT = 8
+SOME = 3000  # Observations, at which a network that cannot be validated gets a quarter of the forecast.
+PLENTY = 20_000  # Observations, at which Theta keeps half of the share that validation gives it.
+EXPECTED_SHARES = ((1, 0.05), (2, 0.2), (3, 0.4), (4, 0.68), (5, 0.73), (5.6, 0.97))  # By log10 of the data.
+PRIOR_WEIGHT = 8  # The beta distribution's a + b: the larger, the closer it keeps to the expected share.
 # One span of time may favour either part, however many errors it holds. So it is worth at most so many.
 MOST_EVIDENCE = 20
 STRETCH_DOUBT = 150  # Independent errors that it takes to move the band half as far as it can go.
@@ -26,7 +28,8 @@ STRETCH_DOUBT = 150  # Independent errors that it takes to move the band half as
 
 def network_share(network_errors: Array, rival_errors: Array, independent: float, prior: Array) -> float:
     """The mean of the SHARES, each weighted by its prior and by the likelihood of its errors."""
-    sizes = np.array([abs(s * network_errors + (1 - s) * rival_errors).sum() for s in SHARES]) + 1e-300
+    mixtures = (share * network_errors + (1 - share) * rival_errors for share in SHARES)
+    sizes = np.array([abs(errors).sum() for errors in mixtures]) + 1e-300
     likelihoods = (sizes.min() / sizes) ** independent
     return float(np.average(SHARES, weights=prior * likelihoods))
 
@@ -79,7 +82,7 @@ class Validator:
         every = 1
         if self.settings.model.has_regression:  # It costs far more for each window than the network does.
             stride = max(stride, data.horizon // 8)
-            every = -(-len(self.ends) // MOST_SERIES) if data.holdout else 1
+            every = math.ceil(len(self.ends) / MOST_SERIES) if data.holdout else 1
         windows = rolling_origins(self.ends, span, data.horizon, stride)
         sampled = np.isin(windows.series, np.unique(windows.series)[::every])
         return Backtest.of(self.panel, windows[sampled], self.ends, span, data.horizon, data.main_season)

@@ -49,9 +49,14 @@ class Panel:
         return np.take_along_axis(self.values, source, axis=0)
 
     @cached_property
-    def usual_inputs(self) -> Array:
-        """(series, terms): each input's mean."""
-        return self.mean_by_series(self.collection.known, self.rows)
+    def first_inputs(self) -> Array:
+        """(series, terms): each input's first given value. For one that never changes, that is its value."""
+        known = self.collection.known
+        blank_row = len(known)  # It stands for an input that a series never gives.
+        given_rows = np.where(np.isnan(known), blank_row, np.arange(len(known))[:, None])
+        first_rows = np.minimum.reduceat(given_rows, self.offsets[:-1])  # (series, terms)
+        padded = np.vstack([known, np.full(known.shape[1], np.nan)])
+        return np.take_along_axis(padded, first_rows, axis=0)
 
     def with_values(self, values: Array) -> "Panel":
         return Panel(replace(self.collection, values=values))

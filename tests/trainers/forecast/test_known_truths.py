@@ -116,6 +116,34 @@ def test_a_past_input_is_not_read_beyond_the_origin(train):
     assert run.record.scores["mae"] > 6
 
 
+def test_nothing_after_an_origin_reaches_its_forecast(train):
+    """Not the target, nor a past input that has always meant zero, nor one that had never changed."""
+    sold_out = (np.random.default_rng(1).random(300) < 0.2) * 1
+    frame = dated((50 + noise(300)) * (1 - sold_out), sold_out=sold_out, rival=2.0)
+    changed = frame.copy()
+    changed.loc[280:, ["y", "sold_out", "rival"]] = [500, 0, 9]
+    runs = [train(each, horizon=5, holdout=60, past=["sold_out", "rival"]) for each in (frame, changed)]
+    first, second = (pd.read_csv(run.path / "backtest.csv").filter(like="forecast") for run in runs)
+    pd.testing.assert_frame_equal(first[:45], second[:45])  # The last of these is from step 280.
+    assert not first[45:].equals(second[45:])
+
+
+def test_the_first_change_of_a_price_leaves_the_forecast_sane(train):
+    prices = [np.append([4.99 + 1.1 * k] * 100, [5.5 + k] * 4) for k in range(3)]
+    frame = pd.concat(dated(50 + noise(104, seed=k), shop=k, price=price) for k, price in enumerate(prices))
+    settings = QUICK | {"model.hedge": False}
+    run = train(with_blank_future(frame, 4), settings, horizon=4, id="shop", known="price")
+    np.testing.assert_allclose(run.predict().y, 50, atol=4)
+
+
+def test_an_input_that_never_changed_in_training_has_no_effect_when_it_does(train, caplog):
+    frame = with_blank_future(dated(50 + noise(104), promo=0.0), 4)
+    run = train(frame, horizon=4, known="promo")
+    frame.loc[100:, "promo"] = 1e6
+    pd.testing.assert_frame_equal(run.predict(frame), run.predict())
+    assert "promo is far outside" in caplog.text
+
+
 def test_a_series_own_category_needs_no_future_rows(train):
     parts = [dated(10 * k + noise(60, seed=k), shop=k, region="NS"[k % 2]) for k in range(1, 5)]
     forecast = train(pd.concat(parts), horizon=3, id="shop", known="region").predict()

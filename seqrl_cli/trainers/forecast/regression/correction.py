@@ -26,18 +26,22 @@ def corrections(features: Array, errors: Array, new_features: Array) -> tuple[Ar
     x = features / scale
     new_x = np.clip(new_features / scale, 1.5 * x.min(axis=0), 1.5 * x.max(axis=0))
     y = np.nan_to_num(errors)
-    limit = 5 * abs(y).mean(axis=0)
+    limit = 5 * abs(y).mean(axis=0)  # Squares would let one wild error set the fit.
     y = y.clip(-limit, limit)
     folds = np.array_split(np.arange(len(x)), FOLDS)
-    gram, moments, identity = x.T @ x, x.T @ y, np.eye(x.shape[1])
+    gram = x.T @ x  # (features, features)
+    moments = x.T @ y  # (features, horizon)
     best_error = abs(y).sum(axis=0) * (1 - 1 / np.sqrt(len(x)))  # By step. A gain must be more than luck.
-    past, new = np.zeros_like(y), np.zeros((len(new_x), y.shape[1]))
+    past = np.zeros_like(y)  # (past origins, horizon)
+    new = np.zeros((len(new_x), y.shape[1]))  # (new origins, horizon)
     for ridge in RIDGES:
-        penalty = ridge * len(x) * identity
+        penalty = ridge * len(x) * np.eye(len(gram))
         held_out = np.empty_like(y)
         for rows in folds:
-            others = np.linalg.solve(gram - x[rows].T @ x[rows] + penalty, moments - x[rows].T @ y[rows])
-            held_out[rows] = x[rows] @ others
+            gram_of_others = gram - x[rows].T @ x[rows]
+            moments_of_others = moments - x[rows].T @ y[rows]
+            slopes = np.linalg.solve(gram_of_others + penalty, moments_of_others)  # (features, horizon)
+            held_out[rows] = x[rows] @ slopes
         error = abs(y - held_out).sum(axis=0)
         better = error < best_error
         best_error = np.minimum(error, best_error)

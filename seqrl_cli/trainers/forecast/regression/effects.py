@@ -11,12 +11,13 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.forecast.regression.cycles import Cycle
 
-SWEEPS = 3
+SWEEPS = 3  # Over all the parts. Each sweep hands back what one part took from another.
 HUBER = 2.5  # Mean absolute residuals, beyond which a row counts for less.
 HALF_LIFE = 4  # Turns of a cycle, unless a tenth of the history is more.
 FEW_PHASES = 20  # Weekdays and months are too unlike their neighbours to be pooled.
 BLURS = (0.008, 0.02, 0.05)  # Shares of a cycle over which neighbouring phases may be pooled.
 EVIDENCE = {"holidays": 1.0, "dates": 7.0, "days of the month": 7.0}  # Squared standard errors.
+SHORTEST_LEVEL = 13  # Steps. A shorter average would follow an input's effect, and hide it.
 INPUTS = "known inputs"
 
 
@@ -58,7 +59,8 @@ def _level_window(cycle: Cycle | None, cycles: list[Cycle], past: int) -> int:
         return round(cycle.period)
     if cycle is not None:
         return round(cycle.period / 6) if cycle.name != "days of the month" else round(cycle.period)
-    return min(max(13, 4 * round(cycles[0].period) if cycles else 0), 2 * past)
+    four_seasons = 4 * round(cycles[0].period) if cycles else 0
+    return min(max(SHORTEST_LEVEL, four_seasons), 2 * past)
 
 
 def _line(z: Array, seen: Array) -> Array:
@@ -156,5 +158,7 @@ def _clear_means(totals: Array, counts: Array, evidence: float) -> tuple[Array, 
     pooled = squares.sum() / max((repeats - 1).clip(0).sum(), 1)
     variances = np.maximum(squares / np.maximum(repeats - 1, 1), pooled) / np.maximum(repeats, 1)
     # A date must recur to count. One sight of a holiday is enough, since the user named those.
-    kept = np.maximum(means**2 - evidence * variances, 0) / (means**2 + 1e-300) * (repeats > (evidence > 1))
+    fewest_repeats = 2 if evidence > EVIDENCE["holidays"] else 1
+    beyond_chance = np.maximum(means**2 - evidence * variances, 0)
+    kept = beyond_chance / (means**2 + 1e-300) * (repeats >= fewest_repeats)
     return kept * means, kept * from_others

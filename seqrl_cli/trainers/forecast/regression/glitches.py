@@ -22,7 +22,8 @@ def glitches(values: Array, periods: list[float]) -> Mask:
         return found
 
     beside = np.pad(observed, 1, mode="reflect")
-    lowest, highest = np.minimum(beside[:-2], beside[2:]), np.maximum(beside[:-2], beside[2:])
+    lowest = np.minimum(beside[:-2], beside[2:])
+    highest = np.maximum(beside[:-2], beside[2:])
     for period in periods:
         slack = (0,) if period % 1 == 0 else (-1, 0, 1)
         for lag in {sign * (round(period) + extra) for sign in (-1, 1) for extra in slack} - {0}:
@@ -35,7 +36,8 @@ def glitches(values: Array, periods: list[float]) -> Mask:
 
 def _largest_usual_change(observed: Array) -> float:
     changes = np.sort(abs(np.diff(observed)))
-    large_change = changes[-max(FEWEST_CHANGES, int(np.count_nonzero(changes)) // 50)]
+    largest_fiftieth = int(np.count_nonzero(changes)) // 50
+    large_change = changes[-max(FEWEST_CHANGES, largest_fiftieth)]
     limit = FAR * max(large_change, 1e-6 * np.median(abs(observed)))
     if 2 * np.count_nonzero(observed) < len(observed):
         return SPARSE_ALLOWANCE * limit or np.inf
@@ -52,7 +54,10 @@ def last_break(level: Array) -> tuple[int, float]:
     if not leaps.size or leaps[-1] == len(observed) - 1:
         return 0, 0.0
     before, after = np.split(observed, [leaps[-1]])
-    old, new = np.median(before[-AROUND_A_BREAK:]), np.median(after[:AROUND_A_BREAK])
+    old = np.median(before[-AROUND_A_BREAK:])
+    new = np.median(after[:AROUND_A_BREAK])
     was_steady = (abs(before[-AROUND_A_BREAK:] - old) < abs(new - old) / 2).all()
     has_lasted = (abs(after - new) < abs(after - old)).all()
-    return (int(seen[leaps[-1]]), float(new - old)) if was_steady and has_lasted else (0, 0.0)
+    if not (was_steady and has_lasted):
+        return 0, 0.0
+    return int(seen[leaps[-1]]), float(new - old)

@@ -1,5 +1,6 @@
 """Forecasting what the effects leave: a mixture of smoothers, corrected by a regression."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ class Rehearsal:
         start = seen[len(seen) // 5] + 1  # The first rows only start the smoothers.
         reach = min(series.past - start, max(100 * horizon, 1000))
         count = min(MOST_ORIGINS, max(most_errors // horizon, 20))
-        stride = max(-(-reach // count), 1)
+        stride = max(math.ceil(reach / count), 1)
         season = max(round(series.cycles[0].period), 1) if series.cycles else 1
         while np.gcd(stride, season) > 1:  # So that origins fall all over the season.
             stride += 1

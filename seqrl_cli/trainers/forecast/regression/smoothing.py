@@ -11,10 +11,8 @@ LEVEL_RATES = (0.002, 0.008, 0.025, 0.07, 0.15, 0.3, 0.55, 1.0)
 # How fast a slope is learnt, how much of it is used, and how much of that is left after each step.
 TRENDS = ((0.0, 0.0, 1.0), (0.002, 0.5, 1.0), (0.002, 1.0, 1.0), (0.03, 1.0, 0.99), (0.2, 1.0, 0.88))
 SEASON_RATES = (0.12, 0.4)
-SHIFT_RUN, SHIFT_SIZE = (
-    3,
-    4.0,
-)  # So many errors in a row, each so many times the usual, move the level at once.
+SHIFT_RUN = 3  # So many large errors in a row, all one way, move the level at once.
+SHIFT_SIZE = 4.0  # Times the usual error, from which one is large.
 SHARPNESS = 4.0  # How strongly weights favour the smoother with the least error.
 
 
@@ -61,7 +59,8 @@ def forecasts(values: Array, origins: Indices, horizon: int, smoothers: Array) -
             if is_seen:
                 error = values[t] - level[k] - season[phase[k], k]
                 is_large = seen > 8 and abs(error) > SHIFT_SIZE * usual_error[k]
-                run[k] = (run[k] * (run[k] * error > 0) + np.sign(error)) * is_large
+                continues_run = run[k] * error > 0  # A run counts up for high values, and down for low.
+                run[k] = (run[k] * continues_run + np.sign(error)) * is_large
                 has_shifted = abs(run[k]) >= SHIFT_RUN
                 # At first each estimate is a plain mean, since it has nothing older to keep.
                 rate = 1.0 if has_shifted else max(level_rate[k], 1 / seen)
