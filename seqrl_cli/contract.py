@@ -77,6 +77,8 @@ class Evaluation:
     """Tables to keep in the run, by file name, such as coefficients.csv; each is columns by name."""
     warnings: list[str] = field(default_factory=list)
     """Reasons not to trust these scores. The runner adds what was logged as a warning."""
+    higher_is_better: bool | None = None
+    """Of the main score, if this model's differs from its plug-in's."""
 
 
 class Trainer(Protocol):

@@ -1,7 +1,7 @@
 """A fitted linear model, with its errors and its uncertainty."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -25,6 +25,8 @@ class Samples:
     weights: Array | None = None
     groups: Indices | None = None
     """A number for each row, shared by its copies. They are only ever left out together."""
+    lines: Indices | None = None
+    """Each row's place in its file, if rows may have to be named."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -32,7 +34,14 @@ class Samples:
     def __getitem__(self, rows: Any) -> "Samples":
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
-        return Samples(self.x[rows], self.y[rows], weights, groups)
+        lines = None if self.lines is None else self.lines[rows]
+        return Samples(self.x[rows], self.y[rows], weights, groups, lines)
+
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def reweighted(self, factors: Array) -> "Samples":
+        return replace(self, weights=self.weights_or_ones() * factors)
 
     def group_sizes(self) -> Array | None:
         """How many rows go when a row is left out with its copies."""
@@ -90,14 +99,10 @@ class LinearFit:
             "std_error": self.standard_errors().T.ravel(),
         }
 
-    def margins(self, x: Array, level: float) -> Array:
-        """Half the width of the interval for a new observation of average weight."""
-        from scipy.special import stdtrit
-
+    def spreads(self, x: Array) -> Array:
+        """The variance of each fitted value, over the noise's."""
         spread = Spread(self.root)
-        variances = np.concatenate([spread(a) for _, a in Design(self.basis, x).blocks()])
-        t = stdtrit(self.freedom, (1 + level) / 2)
-        return t * np.sqrt(np.outer(variances + 1 / self.mean_weight, self.noise))
+        return np.concatenate([spread(a) for _, a in Design(self.basis, x).blocks()])
 
     def state(self) -> State:
         state = {field.name: getattr(self, field.name) for field in fields(self)}

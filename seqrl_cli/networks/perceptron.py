@@ -1,4 +1,4 @@
-"""Regression with the dense network: f(x) = Wₙ σ(… σ(W₁ φ(x) + b₁) …) + bₙ."""
+"""Regression and classification with the dense network: f(x) = Wₙ σ(… σ(W₁ φ(x) + b₁) …) + bₙ."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ import numpy as np
 from seqrl_cli.contract import State
 from seqrl_cli.least_squares.bases import Domain, make_basis
 from seqrl_cli.least_squares.design import row_blocks
+from seqrl_cli.least_squares.evidence import softmax
 from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.least_squares.robust import huber_factors
 from seqrl_cli.least_squares.settings import Architecture
 from seqrl_cli.networks.dense import Dense, initial_weights
 from seqrl_cli.numerics.arrays import Array, Floats
@@ -31,7 +33,10 @@ def scales_of(x: Array, y: Array) -> State:
 class Perceptron:
     """φ is the standardised input, or a basis if `model.features` names one."""
 
-    def __init__(self, model: Architecture, scales: State, seed: int, batch_size: int = 1) -> None:
+    def __init__(
+        self, model: Architecture, scales: State, seed: int, batch_size: int = 1, loss: str = "squared"
+    ) -> None:
+        self.loss = loss
         self.scales = scales
         self.domain = Domain(scales["low"], scales["high"])
         self.basis = make_basis(model, self.domain, seed) if model.features else None
@@ -46,20 +51,36 @@ class Perceptron:
         return np.ascontiguousarray(phi if isinstance(phi, np.ndarray) else phi.toarray(), np.float32)
 
     def targets(self, y: Array) -> Floats:
+        if self.loss == "cross-entropy":
+            return y.astype(np.float32)
         return ((y - self.scales["y_mean"]) / self.scales["y_std"]).astype(np.float32)
 
     def gradient(self, inputs: Floats, targets: Floats, weights: Floats | None) -> tuple[float, Floats]:
-        """A batch's mean squared error, and the gradient of half of it."""
-        error = self.network.forward(inputs) - targets
+        """A batch's loss and its gradient. For the mean squared error, it is the gradient of half."""
+        outputs = self.network.forward(inputs)  # (batch, outputs)
+        if self.loss == "cross-entropy":
+            return self._cross_entropy(inputs, softmax(outputs), targets, weights)
+        error = outputs - targets
         weighted = error * np.float32(1 / error.size)
+        if self.loss == "huber":
+            weighted *= huber_factors(error)[:, None]
         if weights is not None:
             weighted *= weights
         return float(np.vdot(weighted, error)), self.network.backward(inputs, weighted)
+
+    def _cross_entropy(
+        self, inputs: Floats, p: Floats, targets: Floats, weights: Floats | None
+    ) -> tuple[float, Floats]:
+        shares = np.float32(1 / len(p)) * (np.float32(1) if weights is None else weights)  # (batch, 1)
+        loss = -(shares * targets * np.log(p + np.float32(1e-30))).sum()
+        return float(loss), self.network.backward(inputs, shares * (p - targets))
 
     def predict(self, x: Array) -> Array:
         values = np.empty((len(x), len(self.scales["y_mean"])))
         for rows in row_blocks(len(x), int(self.network.sizes.max())):
             values[rows] = self.network.forward(self.inputs(x[rows]))
+        if self.loss == "cross-entropy":
+            return softmax(values)
         return values * self.scales["y_std"] + self.scales["y_mean"]
 
     def state(self) -> State:

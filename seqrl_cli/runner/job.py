@@ -94,6 +94,7 @@ def _final_test(job: Job, writer: RunWriter, record: Record) -> None:
     record.artefacts = sorted(written.union(record.artefacts or []))
     record.scores, record.notes = dict(evaluation.scores), evaluation.notes
     record.baselines = {name: dict(scores) for name, scores in evaluation.baselines.items()}
+    record.higher_is_better = bool(evaluation.higher_is_better)
     record.status = "finished"
 
     ending = f"finished at step {record.step:,}, by {record.stopped_by or 'its budget'}"

@@ -16,6 +16,8 @@ def score(model: Model, data: tuple[Any, ...], plugin: Plugin) -> Evaluation:
     """The model's own evaluation, with all that was warned of during it."""
     with withheld_warnings() as logged:
         evaluation = model.evaluate(*data)
+    if evaluation.higher_is_better is None:
+        evaluation = replace(evaluation, higher_is_better=plugin.higher_is_better)
     warnings = [*logged, *evaluation.warnings, *verdict(evaluation, plugin)]
     return replace(evaluation, warnings=list(dict.fromkeys(warnings)))
 
@@ -30,7 +32,7 @@ def verdict(evaluation: Evaluation, plugin: Plugin) -> list[str]:
         theirs = rival.get(name, math.nan)
         if math.isnan(own) and not math.isnan(theirs):
             return [f"{name} is undefined, so nothing shows that the model beats its baseline, `{baseline}`"]
-        lead = own - theirs if plugin.higher_is_better else theirs - own
+        lead = own - theirs if evaluation.higher_is_better else theirs - own
         if lead <= ROUNDING * abs(theirs):
             return [
                 f"the model does not beat its simplest baseline, `{baseline}`, on {name}; {plugin.advice}"

@@ -24,6 +24,8 @@ class Column:
     """The commonest comes first. It is the reference, which has no column of its own."""
     first_day: str = ""
     date_order: str | None = None
+    usual: float | None = None
+    """What stands in for a missing cell, which one more term then marks. With None, it stays missing."""
 
     @classmethod
     def of(cls, table: Table, name: str, is_category: bool = False) -> "Column":
@@ -39,9 +41,14 @@ class Column:
 
     @property
     def terms(self) -> list[str]:
+        terms = [f"{self.name} (days from {self.first_day})" if self.kind == "date" else self.name]
         if self.kind == "category":
-            return [f"{self.name}={level}" for level in self.levels[1:]]
-        return [f"{self.name} (days from {self.first_day})" if self.kind == "date" else self.name]
+            terms = [f"{self.name}={level}" for level in self.levels[1:]]
+        return terms if self.usual is None else [*terms, f"{self.name} missing"]
+
+    def is_blank(self, table: Table) -> np.ndarray:
+        cells = table.frame[self.name]
+        return (_labels(cells) if cells.dtype.kind == "O" else cells).isna().to_numpy()
 
     def values(self, table: Table) -> np.ndarray:
         """The number, the days or the level's place. NaN where it is missing, or a level is new."""
@@ -60,9 +67,14 @@ class Column:
     def encoded(self, table: Table) -> np.ndarray:
         """(rows, terms)."""
         values = self.values(table)[:, None]
-        if self.kind != "category":
-            return values
-        return np.where(np.isnan(values), np.nan, values == np.arange(1, len(self.levels)))
+        marks = []
+        if self.usual is not None:
+            is_blank = self.is_blank(table)[:, None]
+            values = np.where(is_blank, self.usual, values)
+            marks = [is_blank]
+        if self.kind == "category":
+            values = np.where(np.isnan(values), np.nan, values == np.arange(1, len(self.levels)))
+        return np.hstack([values, *marks])
 
 
 def encode(columns: list[Column], table: Table) -> np.ndarray:

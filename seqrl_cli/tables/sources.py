@@ -2,8 +2,9 @@
 
 import codecs
 import io
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from seqrl_cli.contract import InputError
 
@@ -88,3 +89,17 @@ def _sample(data: bytes) -> bytes:
     start = next((at for at in starts if not data[at : at + SAMPLE_BYTES].isascii()), 0)
     end = data.find(b"\n", start + SAMPLE_BYTES)
     return data[start:] if end < 0 else data[start : end + end % 2]  # UTF-16 comes in pairs of bytes.
+
+
+def rereadable(source: Any) -> Callable[[], Any]:
+    """A function that gives the source afresh. A pipe can be read only once, so its bytes are kept."""
+    if not is_file(source) or (isinstance(source, Path | str) and Path(source).is_file()):
+        return lambda: source
+    name, content = display_name(source), read_bytes(source)
+
+    def afresh() -> io.BytesIO:
+        file = io.BytesIO(content)
+        file.name = name
+        return file
+
+    return afresh

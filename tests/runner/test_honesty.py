@@ -236,7 +236,8 @@ def test_old_throws_of_dice_are_told_from_new_ones(here, place):
 
 def test_separated_copies_are_warned_of_in_either_format(here):
     noise_table(copies=3)
-    run = seqrl_cli.train({"trainer": "fit", "data.path": "data.csv", "data.copies_together": False})
+    config = {"trainer": "fit", "data.path": "data.csv", "model.kind": "polynomial"}
+    run = seqrl_cli.train(config | {"data.copies_together": False})
     Path("longer.csv").write_text(Path("data.csv").read_text() + "1,2,3\n")
     assert optimistic(run.record.warnings)
     assert optimistic(run.evaluate({"data.path": "longer.csv"}).warnings)

@@ -23,7 +23,7 @@ class Dataset:
     decimal: str = "."
     recipe: str | None = None
     rows: "Rows | None" = None
-    """The table behind the samples, if it has categories or dates."""
+    """The table behind the samples, unless they are just its numbers. A model encodes it in its own way."""
 
     @property
     def input_names(self) -> list[str]:
@@ -45,13 +45,15 @@ def load_dataset(settings: FitSettings) -> Dataset:
         return _generated(settings.data)
     from seqrl_cli.trainers.fit.rows import read_rows
 
-    return dataset_of(read_rows(settings.data))
+    return dataset_of(read_rows(settings), settings)
 
 
-def dataset_of(rows: "Rows") -> Dataset:
-    is_plain = all(column.kind == "number" for column in rows.columns)
+def dataset_of(rows: "Rows", settings: FitSettings) -> Dataset:
+    is_auto = settings.model.chosen_kind == "auto"
+    is_plain = not (is_auto or rows.classes) and all(column.kind == "number" for column in rows.columns)
     terms = [term for column in rows.columns for term in column.terms]
-    return Dataset(rows.samples(), terms, rows.outputs, rows.table.decimal, rows=None if is_plain else rows)
+    samples = rows.samples(with_lines=is_auto)
+    return Dataset(samples, terms, rows.outputs, rows.table.decimal, rows=None if is_plain else rows)
 
 
 def recipe_of(data: FitData) -> str:

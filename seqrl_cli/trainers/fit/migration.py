@@ -14,4 +14,5 @@ def from_format_1(settings: FitSettings, state: State) -> State:
     rows = round(model["baselines"]["constant"]["freedom"]) + 1
     trained_on = TrainedOn(identity, model.pop("row_hashes"), one_in=-(-rows // 1000))
     model |= {"trained_on": vars(trained_on), "copies_together": False, "opening": None, "columns": []}
+    model |= {"noise_curve": None, "classes": None, "cross_validation": None}
     return state | {"model": model}

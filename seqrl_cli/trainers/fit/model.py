@@ -1,27 +1,28 @@
-"""A fitted function: score it, apply it to a table, and draw it."""
+"""What every fitted model does: tell its own rows from new ones, and read inputs as training did."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.least_squares.bases import Domain
-from seqrl_cli.least_squares.linear import LinearFit, Samples
-from seqrl_cli.networks.perceptron import Perceptron
+from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.formatting import number
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows, repeats_opening
 from seqrl_cli.trainers.fit.dataset import Dataset, dataset_of
-from seqrl_cli.trainers.fit.scores import mean_squared_errors, scores
 from seqrl_cli.trainers.fit.settings import FitSettings
 from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, split, with_copies_grouped
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
     from seqrl_cli.tables.encoding import Column
+    from seqrl_cli.tables.table import Table
 
 NATURAL_REPEATS = (
     "The columns have so few values that identical rows count as separate observations. "
@@ -33,34 +34,34 @@ SEPARATED_COPIES = (
 )
 
 
-def fit_model(settings: FitSettings, state: State) -> "Fitted":
-    return (PerceptronModel if settings.model.kind == "mlp" else LinearModel)(settings, state)
-
-
 class Fitted(ABC):
     domain: Domain
 
     def __init__(self, settings: FitSettings, state: State) -> None:
-        self.settings, self.state = settings, state
-        self.x_names, self.y_names = state["x_names"], state["y_names"]
+        self.settings = settings
+        self.state = state
+        self.x_names: list[str] = state["x_names"]
+        self.y_names: list[str] = state["y_names"]
         self.trained_on = TrainedOn(**state["trained_on"])
-        self.baselines = {name: LinearFit.from_state(fit) for name, fit in state["baselines"].items()}
 
     @abstractmethod
-    def values(self, x: Array) -> Array: ...
+    def values(self, x: Array) -> Array:
+        """(rows, outputs), or each class's probability."""
 
     @abstractmethod
-    def margins(self, x: Array) -> Array | None:
-        """Half the width of the prediction interval, where there is one."""
+    def scored(self, known: Samples, unseen: Samples) -> Evaluation:
+        """On the unseen rows; or if there are none, by what the known ones can tell."""
 
-    @abstractmethod
-    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
-        """Unseen and training errors, from the training rows alone; and what the first is."""
+    @cached_property
+    def columns(self) -> list["Column"]:
+        from seqrl_cli.tables.encoding import Column
+
+        return [Column(**column) for column in self.state["columns"]] or list(map(Column, self.x_names))
 
     def rows(self, dataset: Dataset) -> tuple[Samples, Samples]:
         """The rows that the model was fitted to, and those that it has not seen."""
-        if dataset.rows and dataset.input_names == [column["name"] for column in self.state["columns"]]:
-            dataset = dataset_of(replace(dataset.rows, columns=self._columns()))
+        if dataset.rows and dataset.input_names == [column.name for column in self.columns]:
+            dataset = self._encoded_as_in_training(dataset)
         if (len(dataset.x_names), len(dataset.y_names)) != (len(self.x_names), len(self.y_names)):
             raise InputError(f"data: this model maps {self.x_names} to {self.y_names}; give as many columns")
         for names, own in (dataset.x_names, self.x_names), (dataset.y_names, self.y_names):
@@ -72,10 +73,14 @@ class Fitted(ABC):
         samples = with_copies_grouped(dataset.samples) if self.state["copies_together"] else dataset.samples
         return split(samples, self.state["holdout"], self.state["split_seed"], "test")
 
-    def _columns(self) -> list["Column"]:
+    def _encoded_as_in_training(self, dataset: Dataset) -> Dataset:
         from seqrl_cli.tables.encoding import Column
 
-        return [Column(**column) for column in self.state["columns"]] or list(map(Column, self.x_names))
+        assert dataset.rows
+        classes = Column(**self.state["classes"]) if self.state["classes"] else None
+        if (dataset.rows.columns, dataset.rows.classes) == (self.columns, classes):
+            return dataset
+        return dataset_of(replace(dataset.rows, columns=self.columns, classes=classes), self.settings)
 
     def _require_same_use(self, dataset: Dataset) -> None:
         """On the training data these keys could change nothing, and must not seem to."""
@@ -96,28 +101,30 @@ class Fitted(ABC):
 
     def evaluate(self, dataset: Dataset) -> Evaluation:
         known, unseen = self.rows(dataset)
-        own, train, method = self.own_errors(known)
-        errors = {name: (fit.left_out_mse, fit.train_mse) for name, fit in self.baselines.items()}
-        if len(unseen):
-            own = mean_squared_errors(self.values, unseen)
-            method = f"the error on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
-            errors = {
-                n: (mean_squared_errors(f.predict, unseen), f.train_mse) for n, f in self.baselines.items()
-            }
-        # Else it is rounding.
-        variance = self.baselines["constant"].train_mse * self.state["varies"]
-        baselines = {name: scores(*pair, variance, self.y_names) for name, pair in errors.items()}
-        notes = [f"heldout_rmse is {method}."]
-        warnings = []
+        evaluation = self.scored(known, unseen)
         if not len(known):
-            warnings = self._overlap_warnings(unseen)
+            evaluation.warnings.extend(self._overlap_warnings(unseen))
         elif known.groups is not None:
-            notes.append("Some rows are identical. Each was held out together with its copies.")
+            evaluation.notes.append("Some rows are identical. Each was held out together with its copies.")
         elif repeats_are_natural(dataset.samples):
-            notes.append(NATURAL_REPEATS)
+            evaluation.notes.append(NATURAL_REPEATS)
         elif repeated_share(dataset.samples):
-            warnings.append(SEPARATED_COPIES)
-        return Evaluation(scores(own, train, variance, self.y_names), baselines, notes, warnings=warnings)
+            evaluation.warnings.append(SEPARATED_COPIES)
+        return evaluation
+
+    def contest_notes(self, score: str) -> list[str]:
+        contest = self.state["cross_validation"]
+        if not contest or not contest["losses"]:
+            return []
+        shares = contest["shares"]
+        chosen = " + ".join(
+            f"{share:.0%} {name}" if len(shares) > 1 else name for name, share in shares.items()
+        )
+        tried = ", ".join(f"{name} {number(loss)}" for name, loss in contest["losses"].items())
+        notes = [f"Model: {chosen}."]
+        if len(contest["losses"]) > 1:
+            notes.append(f"Cross-validated {score}: {tried}.")
+        return notes
 
     def _overlap_warnings(self, new: Samples) -> list[str]:
         keys = keys_of_rows(new.x, new.y)
@@ -128,106 +135,49 @@ class Fitted(ABC):
             return ["long stretches of these rows were trained on, so the scores are optimistic"]
         return []
 
-    def predict(self, source: Any) -> "DataFrame":
-        from seqrl_cli.tables.encoding import encode
-        from seqrl_cli.tables.reading import read_table
+    def read(self, source: Any, numbers: Sequence[str] = (), optional: Sequence[str] = ()) -> "Table":
+        """A table with these numbers, or else the inputs. Any optional columns are read as numbers too."""
+        from seqrl_cli.tables.columns import Request, loosely
+        from seqrl_cli.tables.reading import read_cells, with_types
 
-        settings, mark = self.settings.data.for_new_file(), self.state["decimal"]
-        columns = self._columns()
-        numbers = [column.name for column in columns if column.kind == "number"]
-        texts = [column.name for column in columns if column.kind != "number"]
-        table = read_table(source, numbers, texts, settings, others="keep", usual_mark=mark)
-        x = encode(columns, table)
-        if (gaps := np.isnan(x).any(axis=1)).any():
+        settings = self.settings.data.for_new_file()
+        texts = [] if numbers else [column.name for column in self.columns if column.kind != "number"]
+        numbers = numbers or [column.name for column in self.columns if column.kind == "number"]
+        request = Request.of(numbers, texts, (), "keep")
+        cells = read_cells(source, request, settings)
+        if cells.short_row:
+            raise cells.short_row
+        spelt = {loosely(name): name for name in optional}
+        cells.columns = {spelt.get(loosely(title), title): column for title, column in cells.columns.items()}
+        request.kinds.update({name: "number" for name in optional if name in cells.columns})
+        return with_types(cells, request, settings, self.state["decimal"])
+
+    def inputs(self, table: "Table") -> tuple[Array, np.ndarray]:
+        """The encoded rows, and why any can get no prediction. Those are filled in, to be blanked later."""
+        from seqrl_cli.tables.encoding import encode
+
+        x = encode(self.columns, table)
+        gaps = np.isnan(x).any(axis=1)
+        reasons = np.full(len(x), "", object)
+        if gaps.any():
+            for column in reversed(self.columns):
+                lacks = np.isnan(column.encoded(table)).any(axis=1)
+                reasons[lacks] = f"{column.name} has a category that training never saw"
+                reasons[lacks & column.is_blank(table)] = f"{column.name} is missing"
+            first = gaps.argmax()
             log.warning(
-                "%s: rows that lack an input or have a new category, and get no prediction: %d",
-                table.name,
-                gaps.sum(),
+                f"{table.where(first)}: {reasons[first]}; rows that get no prediction: {gaps.sum():,}"
             )
             x[gaps] = self.domain.centre
-        if outside := ((x < self.domain.low) | (x > self.domain.high)).any(axis=1).sum():
-            log.warning("%s: rows outside the range of the training data: %d", table.name, outside)
-        with np.errstate(all="ignore"):
-            values, margins = self.values(x), self.margins(x)
-        values[gaps] = np.nan
-        parts = (
-            {"pred": values}
-            if margins is None
-            else {"pred": values, "lo": values - margins, "hi": values + margins}
-        )
-        added = {f"{y}_{part}": parts[part][:, i] for i, y in enumerate(self.y_names) for part in parts}
-        return table.beside(added)
+        outside = ((x < self.domain.low) | (x > self.domain.high)).any(axis=1)
+        if outside.any():
+            log.warning("%s: rows outside the range of the training data: %d", table.name, outside.sum())
+        return x, reasons
 
-    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
-        from seqrl_cli.trainers.fit.figures import fit_figure, residual_figure
-
-        known, unseen = self.rows(dataset)
-        return {"fit": fit_figure(self, known, unseen), "residuals": residual_figure(self, known, unseen)}
-
-
-class LinearModel(Fitted):
-    def __init__(self, settings: FitSettings, state: State) -> None:
-        super().__init__(settings, state)
-        self.fit = LinearFit.from_state(state["fit"])
-        self.domain = self.fit.domain
-
-    def values(self, x: Array) -> Array:
-        return self.fit.predict(x)
-
-    def margins(self, x: Array) -> Array:
-        return self.fit.margins(x, self.settings.eval.level)
-
-    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
-        method = "the leave-one-out error"
-        if self.fit.unscored:
-            method += f", without the rows that alone decide an input's effect ({self.fit.unscored})"
-        if np.isnan(self.fit.left_out_mse).any():
-            method += ", which is undefined because one row alone decides a term; use fewer terms, or a ridge"
-        elif self.state["search"] or self.fit.model.ridge != (self.settings.model.ridge or 0):
-            method += ", a little optimistic since it also chose the model; data.holdout gives a clean test"
-        return self.fit.left_out_mse, self.fit.train_mse, method
-
-    def evaluate(self, dataset: Dataset) -> Evaluation:
-        evaluation, model, size = super().evaluate(dataset), self.fit.model, self.fit.basis.size
-        evaluation.notes.append(
-            f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, "
-            f"{size} term{'s' * (size > 1)}, ridge {model.ridge:.3g}."
-        )
-        if self.state["search"] and size == 1:
-            evaluation.notes.append("No such basis beat a constant; try another model.kind, or a ridge.")
-        if model.kind == "chebyshev":
-            ranges = zip(self.x_names, self.domain.low.tolist(), self.domain.high.tolist(), strict=True)
-            mapped = ", ".join(f"{name} from [{low}, {high}]" for name, low, high in ranges)
-            evaluation.notes.append(f"Its terms map {mapped} to [-1, 1].")
-        evaluation.artefacts["coefficients.csv"] = self.fit.table(self.x_names, self.y_names)
-        return evaluation
-
-    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
-        from seqrl_cli.trainers.fit.figures import basis_figure, size_figure
-
-        known, _ = self.rows(dataset)
-        own = {"basis": basis_figure(self), "error-against-size": size_figure(self, known)}
-        return super().figures(dataset) | own
-
-
-class PerceptronModel(Fitted):
-    def __init__(self, settings: FitSettings, state: State) -> None:
-        super().__init__(settings, state)
-        self.perceptron = Perceptron(settings.model, state["scales"], settings.seed)
-        self.perceptron.network.weights[:] = state["weights"]
-        self.domain = self.perceptron.domain
-
-    def values(self, x: Array) -> Array:
-        return self.perceptron.predict(x)
-
-    def margins(self, x: Array) -> None:
-        return None
-
-    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
-        if not len(known):
-            return (unknown := np.full(len(self.y_names), np.nan)), unknown, ""
-        train, validation = split(
-            known, self.state["validation_rows"], self.state["split_seed"], "validation"
-        )
-        method = "the error on the validation rows, which also chose the checkpoint"
-        return (mean_squared_errors(self.values, validation), mean_squared_errors(self.values, train), method)
+    def beside(self, table: "Table", outputs: dict[str, Any], reasons: np.ndarray) -> "DataFrame":
+        lacking = reasons != ""
+        if lacking.any():
+            outputs = {name: np.where(lacking, np.nan, values) for name, values in outputs.items()}
+            if self.state["columns"]:
+                outputs["reason"] = reasons
+        return table.beside(outputs)

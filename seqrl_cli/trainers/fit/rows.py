@@ -1,21 +1,23 @@
 """From a user's table to rows to fit: which columns are inputs, and of what kind."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.tables.columns import Kind, Request, loosely
 from seqrl_cli.tables.encoding import Column, encode
-from seqrl_cli.tables.numbers import NotANumber
-from seqrl_cli.tables.reading import read_table
+from seqrl_cli.tables.numbers import SAMPLE_CELLS, TRUTHS, NotANumber
+from seqrl_cli.tables.reading import read_cells, with_types
 from seqrl_cli.tables.settings import as_list
-from seqrl_cli.tables.table import LARGEST, Table
-from seqrl_cli.trainers.fit.settings import FitData
+from seqrl_cli.tables.table import LARGEST, Cells, Table
+from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
-MAX_INPUTS = 2000
+MAX_INPUTS, MAX_CLASSES = 2000, 100
+FEWEST_BLANKS = 3  # From which `auto` learns what a missing input means.
 ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index|row|no|nr))|.*[a-z](Id|ID)")
 
 
@@ -24,40 +26,152 @@ class Rows:
     table: Table
     columns: list[Column]
     outputs: list[str]
-    weight: str | None
+    classes: Column | None
+    data: FitData
 
-    def samples(self) -> Samples:
-        x = encode(self.columns, self.table)
-        weights = self.table.matrix([self.weight])[:, 0] if self.weight else None
-        samples = Samples(x, self.table.matrix(self.outputs), weights)
+    def samples(self, with_lines: bool) -> Samples:
+        table = self.table
+        x = encode(self.columns, table)
+        lines = table.lines.to_numpy() if with_lines else None
+        samples = Samples(x, self._outputs(), row_weights(table, self.data), lines=lines)
         lacking = np.isnan(x).any(axis=1)
+        if lacking.all():
+            raise InputError(
+                f"{table.name}: every row has a missing input or a new category; check its columns"
+            )
         if lacking.any():
-            log.warning("%s: left out %d rows with a missing or new category", self.table.name, lacking.sum())
+            count = f"{lacking.sum():,} of {len(lacking):,}"
+            first = f"{table.unit} {table.lines[lacking.argmax()]}"
+            log.warning(
+                f"{table.name}: dropped {count} rows with a missing input or a new category, from {first}"
+            )
             samples = samples[~lacking]
-        return _without_weightless(samples, self.table.name)
+        return _without_weightless(samples, table.name)
+
+    def _outputs(self) -> np.ndarray:
+        """For classes, a column for each. One that training never saw is all 0, and so is always missed."""
+        if self.classes is None:
+            return self.table.matrix(self.outputs)
+        places = self.classes.values(self.table)
+        return 1.0 * (places[:, None] == np.arange(len(self.classes.levels)))
 
 
-def read_rows(data: FitData) -> Rows:
-    x, y, weight = as_list(data.x), as_list(data.y), as_list(data.weight)
+def row_weights(table: Table, data: FitData) -> np.ndarray | None:
+    if data.sigma:
+        sigma = table.matrix([data.sigma])[:, 0]
+        if (sigma < 1e-100).any():
+            raise InputError(f"{table.where(int((sigma < 1e-100).argmax()))}: {data.sigma} should be above 0")
+        return 1 / sigma**2
+    return table.matrix([data.weight])[:, 0] if data.weight else None
+
+
+def read_rows(settings: FitSettings) -> Rows:
+    data = settings.data
+    weight = as_list(data.weight or data.sigma)
+    table, x, y = _read(settings, weight)
+    codes = as_list(data.categories)
+    free = [name for name in table.frame if name not in x + y + weight]
+    columns = {name: Column.of(table, name, name in codes) for name in x + free}
+    y = y or [name for name in free if _may_be_output(columns[name], table)][-1:]
+    inputs = [columns[name] for name in x or free if name not in y]
+    if not x:
+        inputs = _without_labels(inputs, table)
+    if not (inputs and y):
+        raise InputError(f"{table.name} needs an input and an output column; set data.x and data.y")
+    _require_few_inputs(inputs, table)
+
+    classes = _classes(table, y, data)
+    if classes:
+        table = table.rows(~classes.is_blank(table)) if classes.is_blank(table).any() else table
+    if settings.model.chosen_kind == "auto":
+        table = table.complete(y + weight)
+        inputs = [_bearing_blanks(column, table) for column in inputs]
+    else:
+        table = table.complete([column.name for column in inputs] + y + weight)
+    numbers = [column.name for column in inputs if column.kind == "number"] + ([] if classes else y)
+    for name in numbers + weight:
+        table.require_range(name, 0 if name in weight else -LARGEST)
+    return Rows(table, inputs, y, classes, data)
+
+
+def _read(settings: FitSettings, weight: list[str]) -> tuple[Table, list[str], list[str]]:
+    """The table, and those of its inputs and outputs that the settings or the formula name."""
+    data = settings.data
+    x, y = as_list(data.x), as_list(data.y)
     if repeated := {name for name in x + y if (x + y).count(name) > 1}:
         raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
+    is_settled = bool(x and y)
+    request = Request.of(weight, (), x + y + as_list(data.categories), "drop" if is_settled else "any")
     try:
-        table = read_table(data.path, y + weight, (), data, either=x, others="drop" if x and y else "any")
+        cells = read_cells(data.path, request, data)
+        if cells.short_row:
+            raise cells.short_row
+        if settings.model.formula and not is_settled:
+            x, y = _named_by_formula(settings.model.formula, cells, y, weight)
+            cells.columns = {name: cells.columns[name] for name in x + y + weight}
+        last = y or [name for name in cells.columns if name not in x + weight][-1:]
+        request.kinds.update({name: _output_kind(cells, name, data, bool(y)) for name in last})
+        return with_types(cells, request, data), x, y
     except NotANumber as error:
-        advice = "" if x and y else "; to leave the column out, set data.x and data.y"
+        advice = "" if is_settled else "; to leave the column out, set data.x and data.y"
         raise InputError(f"{error}{advice}") from None
-    others = [name for name in table.frame if name not in x + y + weight]
-    y = y or [name for name in others if table.frame[name].dtype.kind == "f"][-1:]
-    columns = [Column.of(table, name) for name in x or others if name not in y]
-    if not x:
-        columns = _without_labels(columns, table)
-    if not (columns and y):
-        raise InputError(f"{table.name} needs an input and an output column; set data.x and data.y")
-    _require_few_inputs(columns, table)
-    table = table.complete([column.name for column in columns] + y + weight)
-    for name in [column.name for column in columns if column.kind == "number"] + y + weight:
-        table.require_range(name, 0 if name in weight else -LARGEST)
-    return Rows(table, columns, y, data.weight)
+
+
+def _output_kind(cells: Cells, name: str, data: FitData, is_named: bool) -> Kind:
+    """As inputs, yes and no are 1 and 0. As an output, they are classes."""
+    if data.classes is False:
+        return "number" if is_named else "any"
+    words = {str(cell).strip().lower() for cell in cells.columns[name][:SAMPLE_CELLS].drop_null().to_pylist()}
+    return "text" if data.classes or words & {*TRUTHS["0"], *TRUTHS["1"]} else "any"
+
+
+def _named_by_formula(
+    text: str, cells: Cells, y: list[str], weight: list[str]
+) -> tuple[list[str], list[str]]:
+    from seqrl_cli.least_squares.formulas.parsing import output_of, parse
+
+    names = parse(text).names()
+    titles = [title for title in cells.columns if title not in y + weight]
+    spelt = {loosely(title): title for title in titles}
+    x = [name for name in names if name in titles]
+    if not x:  # Only then, since `T` may well be a parameter beside a column `t`.
+        x = [name for name in names if loosely(name) in spelt]
+        cells.columns |= {name: cells.columns[spelt[loosely(name)]] for name in x}
+    used = set(map(loosely, x))
+    output = spelt.get(loosely(output_of(text)))
+    y = y or as_list(output) or [title for title in titles if loosely(title) not in used][-1:]
+    if not x or not y or set(x) & set(y):
+        raise InputError(
+            f"model.formula must use some of the columns of {cells.name} ({', '.join(titles[:12])}) "
+            "and leave one as the output; rename any parameter that is called like a column"
+        )
+    return x, y
+
+
+def _may_be_output(column: Column, table: Table) -> bool:
+    return column.kind != "date" and not _is_label(column, table.frame[column.name])
+
+
+def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
+    if not data.classes and all(table.frame[name].dtype.kind == "f" for name in y):
+        return None
+    if len(y) > 1:
+        raise InputError(f"{table.name}: classes need one output column, not {len(y)}; set data.y")
+    column = Column.of(table, y[0], is_category=True)
+    if len(column.levels) > MAX_CLASSES:
+        raise InputError(
+            f"{table.name}: the output {y[0]} has {len(column.levels):,} classes, and the limit is "
+            f"{MAX_CLASSES}; group them, or name another column in data.y"
+        )
+    return replace(column, levels=sorted(column.levels))
+
+
+def _bearing_blanks(column: Column, table: Table) -> Column:
+    is_blank = column.is_blank(table)
+    if is_blank.sum() < FEWEST_BLANKS or is_blank.all():
+        return column
+    usual = 0.0 if column.kind == "category" else float(np.nanmedian(column.values(table)))
+    return replace(column, usual=usual)
 
 
 def _without_labels(columns: list[Column], table: Table) -> list[Column]:

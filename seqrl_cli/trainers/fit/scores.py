@@ -24,18 +24,22 @@ from seqrl_cli.trainers.fit.splits import repeats_are_natural
 BASELINE_DEGREES = {"constant": 0, "linear": 1}
 
 
-def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
-    """What a model needs to tell its own data from new data, and its baselines, fitted to `rows`."""
-    baselines = {
+def fit_baselines(rows: Samples) -> State:
+    return {
         name: fit_linear(Architecture(kind="chebyshev", degree=degree), rows).state()
         for name, degree in BASELINE_DEGREES.items()
     }
+
+
+def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
+    """What a model fitted to `rows` needs, to read new data and to tell that from its own."""
+    numbers = [{"name": name} for name in dataset.x_names]
     keys = np.unique(sampled_row_keys(rows.x, rows.y))
     trained_on = TrainedOn(dataset.identity, keys, sampling_rate(len(rows)))
     return {
         "x_names": dataset.x_names,
         "y_names": dataset.y_names,
-        "columns": [vars(column) for column in dataset.rows.columns] if dataset.rows else [],
+        "columns": [vars(column) for column in dataset.rows.columns] if dataset.rows else numbers,
         "trained_on": vars(trained_on),
         "opening": _opening(dataset.samples, data),
         "weights_fingerprint": dataset.weights_fingerprint,
@@ -45,7 +49,9 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         "function": data.function,
         "holdout": data.holdout,
         "split_seed": data.seed,
-        "baselines": baselines,
+        "classes": vars(dataset.rows.classes) if dataset.rows and dataset.rows.classes else None,
+        "noise_curve": None,
+        "cross_validation": None,
     }
 
 
@@ -69,14 +75,33 @@ def root_mean(mse_by_output: Array) -> float:
     return math.sqrt(mse_by_output.mean())
 
 
-def scores(heldout: Array, train: Array, variance: Array, y_names: list[str]) -> Metrics:
-    """From each output's mean squared errors. R² is the usual one, on the training rows."""
-    explained = 1 - train[variance > 0] / variance[variance > 0]
-    result = {
-        "heldout_rmse": root_mean(heldout),
-        "train_rmse": root_mean(train),
-        "r2": float(explained.mean()) if explained.size else math.nan,
-    }
+def r_squared(errors: Array, variances: Array) -> float:
+    """From each output's mean squared error and variance. One that never varies does not count."""
+    explained = 1 - errors[variances > 0] / variances[variances > 0]
+    return float(explained.mean()) if explained.size else math.nan
+
+
+def variances_of(rows: Samples) -> Array:
+    mean = np.average(rows.y, axis=0, weights=rows.weights)
+    return np.average((rows.y - mean) ** 2, axis=0, weights=rows.weights) * (np.ptp(rows.y, axis=0) > 0)
+
+
+def scores(heldout: Array, train: Array, r2: float, y_names: list[str]) -> Metrics:
+    result = {"heldout_rmse": root_mean(heldout), "train_rmse": root_mean(train), "r2": r2}
     if len(y_names) > 1:
         result |= {f"heldout_rmse_{name}": math.sqrt(mse) for name, mse in zip(y_names, heldout, strict=True)}
     return result
+
+
+def class_scores(probabilities: Array, rows: Samples) -> Metrics:
+    if not len(rows):
+        return {"accuracy": math.nan, "log_loss": math.nan}
+    is_right = rows.y[np.arange(len(rows)), probabilities.argmax(axis=1)]
+    losses = -np.log(np.maximum((probabilities * rows.y).sum(axis=1), 1e-15))
+    accuracy, log_loss = np.average([is_right, losses], axis=1, weights=rows.weights)
+    return {"accuracy": float(accuracy), "log_loss": float(log_loss)}
+
+
+def confusion(probabilities: Array, rows: Samples) -> Array:
+    """Counts, as (true classes, predicted classes)."""
+    return rows.y.T @ np.eye(rows.y.shape[1])[probabilities.argmax(axis=1)]

@@ -135,7 +135,7 @@ def test_the_only_member_of_a_category_does_not_hide_the_others_error(here):
     x, flag = np.arange(30.0), np.arange(30) == 7
     y = x**2 + np.random.default_rng(0).normal(size=30)
     both, rest = (
-        fitted(pd.DataFrame(columns).to_csv(index=False)).record
+        fitted(pd.DataFrame(columns).to_csv(index=False), kind="polynomial").record
         for columns in ({"x": x, "flag": flag, "y": y + 50 * flag}, {"x": x[~flag], "y": y[~flag]})
     )
     assert both.scores["heldout_rmse"] == pytest.approx(rest.scores["heldout_rmse"])
@@ -149,9 +149,8 @@ def test_auto_finds_a_fast_wave(here):
 
 
 def test_copied_rows_are_noted(here):
-    assert (
-        "with its copies" in fitted("x,y\n" + "".join(f"{x},{x * x}\n" for x in range(9)) * 2).record.notes[1]
-    )
+    run = fitted("x,y\n" + "".join(f"{x},{x * x}\n" for x in range(9)) * 2)
+    assert "with its copies" in " ".join(run.record.notes)
 
 
 def test_titles_as_full_as_the_header_and_a_total_are_no_data(here):

@@ -1,0 +1,1 @@
+"""Least squares for a formula that need not be linear in its parameters. Start at fitting.py."""

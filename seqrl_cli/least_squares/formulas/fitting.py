@@ -1,0 +1,211 @@
+"""Fitting a formula: search, polish, and say how well the data determine each parameter."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from seqrl_cli.contract import InputError, State
+from seqrl_cli.least_squares.formulas.parsing import parse
+from seqrl_cli.least_squares.formulas.problem import Formula, Problem
+from seqrl_cli.least_squares.formulas.search import search
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.numerics.seeds import stream
+
+CHOOSING_ROWS = 3000  # On which the search's best guesses are compared.
+TIE = 1e-6  # Costs that differ by a smaller share are one minimum.
+SINGULAR = 1e-11  # A direction whose effect is smaller than this, beside the largest, has none.
+ENTANGLED = 1e3  # How many times its variance a parameter has, for want of knowing the others.
+
+
+@dataclass(frozen=True)
+class FormulaFit:
+    text: str
+    inputs: list[str]
+    values: Array
+    root: Array
+    """The parameters' covariance is noise × root rootᵀ."""
+    is_free: Mask
+    """Parameters that can change with no effect on the fit."""
+    inflation: Array
+    freedom: float
+    noise: Array
+    train_mse: Array
+    left_out_mse: Array
+
+    @cached_property
+    def formula(self) -> Formula:
+        return Formula(parse(self.text), self.inputs)
+
+    def predict(self, x: Array) -> Array:
+        return self.formula.evaluate(x, self.values[None])[0].T.copy()
+
+    def spreads(self, x: Array) -> Array:
+        """The variance of each fitted value, over the noise's."""
+        _, slopes = self.formula.evaluate(x, self.values[None], wanted=True)
+        return ((self.root.T @ slopes[0]) ** 2).sum(axis=0)
+
+    def standard_errors(self) -> Array:
+        return np.where(self.is_free, np.nan, np.linalg.norm(self.root, axis=1) * np.sqrt(self.noise))
+
+    def correlations(self) -> Array:
+        lengths = np.where(self.is_free, np.nan, np.linalg.norm(self.root, axis=1))
+        directions = self.root / lengths[:, None]
+        return directions @ directions.T
+
+    def undetermined(self) -> list[str]:
+        """Those with no effect of their own, or whose error exceeds them because others can stand in."""
+        is_lost = (self.standard_errors() > abs(self.values)) & (self.inflation > ENTANGLED)
+        return np.array(self.formula.parameters)[self.is_free | is_lost].tolist()
+
+    def state(self) -> State:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def problem_of(formula: Formula, samples: Samples, bounds: Mapping[str, list[float | None]]) -> Problem:
+    pairs = np.array([bounds.get(name, [None, None]) for name in formula.parameters], float)
+    low = np.where(np.isnan(pairs[:, 0]), -np.inf, pairs[:, 0])
+    high = np.where(np.isnan(pairs[:, 1]), np.inf, pairs[:, 1])
+    return Problem(formula, samples, low, high)
+
+
+def solve(problem: Problem, start: Mapping[str, float], seed: int) -> Array:
+    """The best parameters. Of equally good ones, those most like the user's start win."""
+    rng = stream(seed, "formula")
+    hints = np.array([start.get(name, np.nan) for name in problem.formula.parameters])
+    rows = len(problem.samples)
+    some = problem.on_rows(rng.permutation(rows)[:CHOOSING_ROWS]) if rows > CHOOSING_ROWS else problem
+    guesses, costs = some.descend(search(problem, hints, rng), most_steps=200)
+    if not np.isfinite(costs.min()):
+        raise InputError(
+            "model.formula is undefined on some rows for every parameter tried, as log(0) or 1/0 is; "
+            "remove those rows, or give model.start"
+        )
+    best = polish(some, _plainest(some, guesses, costs))
+    if start:
+        first = np.where(np.isnan(hints), best, hints).clip(problem.low, problem.high)
+        descended, _ = some.descend(first[None], most_steps=500)
+        rivals = np.vstack([best, guesses, polish(some, descended[0]), polish(some, first)])
+        best = polish(some, _nearest(some, rivals, first))
+    return best if some is problem else polish(problem, best)
+
+
+def _nearest(problem: Problem, rivals: Array, start: Array) -> Array:
+    costs = np.array([_cost(problem, rival) for rival in rivals])
+    tied = rivals[costs <= _tie_limit(problem, costs.min())]
+    log_ratios = np.log((abs(tied) + 1e-300) / (abs(start) + 1e-300))
+    distances = np.where(start == 0, 0, log_ratios**2) + 10 * (tied * start < 0)
+    importance = np.where(problem.formula.is_linear, 1e-6, 1)  # Starts for linear ones are often careless.
+    return tied[np.argmin(distances @ importance)]
+
+
+def _cost(problem: Problem, values: Array) -> float:
+    residuals, _ = problem.linearised(values[None], wanted=False)
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num((residuals**2).sum(), nan=np.inf))
+
+
+def _tie_limit(problem: Problem, lowest: float) -> float:
+    rounding = 1e-22 * ((problem.samples.y[:, 0] * problem.root_weights) ** 2).sum()
+    return lowest * (1 + TIE) + rounding
+
+
+def _plainest(problem: Problem, guesses: Array, costs: Array) -> Array:
+    """Of equally good fits: the smoothest, not an alias, and then the one with fewest minus signs."""
+    limit = _tie_limit(problem, costs.min())
+    tied = guesses[costs <= limit]
+    x = problem.samples.x
+    here, _ = problem.formula.evaluate(x, tied)
+    beside, _ = problem.formula.evaluate(x + 1e-7 * np.ptp(x, axis=0), tied)
+    roughness = np.nansum(abs(beside - here), axis=1)
+    smooth = tied[roughness <= 1.01 * roughness.min()]
+    best = smooth[np.argmin(abs(smooth).sum(axis=1))]
+
+    negative = np.flatnonzero((best < 0) & ~problem.formula.is_linear)[:8]
+    signs = np.ones((2 ** len(negative), len(best)))
+    signs[:, negative] = list(itertools.product([-1, 1], repeat=len(negative)))
+    variants, variant_costs = problem.projected(best * signs)
+    if problem.formula.is_periodic:  # A phase may move by half a turn, if its amplitude changes sign.
+        variants, variant_costs = _with_phases(problem, variants[variant_costs <= limit], limit)
+    variants = np.vstack([variants[variant_costs <= limit], best])
+    minus_signs = (variants < 0) @ np.where(problem.formula.is_linear, 1.5, 1)
+    return variants[np.argmin(minus_signs)]
+
+
+def _with_phases(problem: Problem, variants: Array, limit: float) -> tuple[Array, Array]:
+    """The variants with each phase between -π and π, and also half a turn from there."""
+    for k in np.flatnonzero(~problem.formula.is_linear):
+        moved = np.vstack([variants, variants])
+        half_turns = np.repeat([np.pi, 0], len(variants))
+        moved[:, k] = (moved[:, k] + half_turns) % (2 * np.pi) - np.pi
+        moved, costs = problem.projected(moved)
+        if (costs <= limit).any():
+            variants = moved[costs <= limit][:256]
+    return problem.projected(variants)
+
+
+def polish(problem: Problem, values: Array) -> Array:
+    """Take all the parameters to the minimum, as closely as rounding allows."""
+    if not np.isfinite(_cost(problem, values)):
+        return values
+
+    def residuals(guess: Array) -> Array:
+        return -problem.linearised(guess[None], wanted=False)[0][0]
+
+    def jacobian(guess: Array) -> Array:
+        return np.nan_to_num(problem.linearised(guess[None])[1][0].T, posinf=0, neginf=0)
+
+    tolerances = {"ftol": 1e-14, "xtol": 1e-14, "gtol": None}
+    bounds = problem.low, problem.high
+    with np.errstate(all="ignore"):
+        found = least_squares(residuals, values, jacobian, bounds, x_scale="jac", max_nfev=500, **tolerances)
+    values = found.x
+
+    # The cost is flat to rounding long before the parameters are. Its gradient still shows the way.
+    previous = np.inf
+    for _ in range(100):
+        slopes = jacobian(values)
+        lengths = np.linalg.norm(slopes, axis=0) + 1e-300
+        step = np.linalg.lstsq(slopes / lengths, -residuals(values), rcond=SINGULAR)[0]
+        trial = values + step / lengths
+        is_inside = ((problem.low <= trial) & (trial <= problem.high)).all()
+        is_no_worse = is_inside and _cost(problem, trial) <= _tie_limit(problem, 2 * found.cost)
+        if not (is_no_worse and np.linalg.norm(step) < previous):
+            break
+        values, previous = trial, float(np.linalg.norm(step))
+    return values
+
+
+def summarise(problem: Problem, text: str, values: Array) -> FormulaFit:
+    """Near its minimum, a formula is a linear model whose basis is its slopes."""
+    samples = problem.samples
+    (residuals,), (slopes,) = problem.linearised(values[None])  # (rows,) and (parameters, rows)
+    slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
+    lengths = np.linalg.norm(slopes, axis=1) + 1e-300
+    left, singular, right = np.linalg.svd((slopes / lengths[:, None]).T, full_matrices=False)
+    has_effect = singular > SINGULAR * singular[0]
+    scaled_root = right[has_effect].T / singular[has_effect]  # (parameters, directions)
+    determined_share = (right[has_effect] ** 2).sum(axis=0)
+
+    leverage = (left[:, has_effect] ** 2).sum(axis=1)
+    if samples.groups is not None:
+        leverage = np.bincount(samples.groups, leverage)[samples.groups]
+    left_out = residuals / np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+    freedom = float(len(samples) - has_effect.sum())
+    total_weight = (problem.root_weights**2).sum()
+    return FormulaFit(
+        text=text,
+        inputs=problem.formula.inputs,
+        values=values,
+        root=scaled_root / lengths[:, None],
+        is_free=determined_share < 1 - 1e-6,
+        inflation=(scaled_root**2).sum(axis=1),
+        freedom=freedom,
+        noise=np.array([residuals @ residuals / (freedom or np.nan)]),
+        train_mse=np.array([residuals @ residuals / total_weight]),
+        left_out_mse=np.array([left_out @ left_out / total_weight]),
+    )

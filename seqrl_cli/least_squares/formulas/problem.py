@@ -1,0 +1,123 @@
+"""A formula beside its data, evaluated for many guesses at its parameters at once.
+
+Parameters that enter linearly have a closed form, given the others. So only the others are searched
+(variable projection; Golub and Pereyra 1973).
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from seqrl_cli.least_squares.formulas.expressions import Expression
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
+
+FIRST_DAMPING = 1e-2
+SETTLED = 1e-9  # A step that lowers the cost by a smaller share ends a descent.
+
+
+@dataclass(frozen=True)
+class Formula:
+    expression: Expression
+    inputs: list[str]
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        return [name for name in self.expression.names() if name not in self.inputs]
+
+    @cached_property
+    def is_linear(self) -> Mask:
+        """As many parameters as can be solved for together. In a*b*x, only one can."""
+        linear: list[str] = []
+        for name in self.parameters:
+            if self.expression.degree([*linear, name]) == 1:
+                linear.append(name)
+        return np.isin(self.parameters, linear)
+
+    @cached_property
+    def is_periodic(self) -> bool:
+        return self.expression.has_wave_in(self.parameters)
+
+    def evaluate(self, x: Array, guesses: Array, wanted: Mask | bool = False) -> tuple[Array, Array]:
+        """For (guesses, parameters): values as (guesses, rows), and slopes as (guesses, wanted, rows)."""
+        values = dict(zip(self.inputs, x.T, strict=True))
+        values |= dict(zip(self.parameters, guesses.T[..., None], strict=True))
+        names = np.array(self.parameters)[np.broadcast_to(wanted, len(self.parameters))].tolist()
+        with np.errstate(all="ignore"):
+            value, by_name = self.expression.evaluate(values, names)
+        slopes = np.empty((len(guesses), len(names), len(x)))
+        for k, name in enumerate(names):
+            slopes[:, k] = by_name[name]
+        return np.broadcast_to(value, (len(guesses), len(x))), slopes
+
+
+@dataclass(frozen=True)
+class Problem:
+    formula: Formula
+    samples: Samples
+    low: Array
+    high: Array
+    """Each parameter's bounds."""
+
+    @cached_property
+    def root_weights(self) -> Array:
+        return np.sqrt(self.samples.weights_or_ones())
+
+    def on_rows(self, rows: Indices) -> "Problem":
+        return replace(self, samples=self.samples[rows])
+
+    def linearised(self, guesses: Array, wanted: Mask | bool = True) -> tuple[Array, Array]:
+        """The weighted residuals as (guesses, rows), and the formula's weighted slopes."""
+        values, slopes = self.formula.evaluate(self.samples.x, guesses, wanted)
+        with np.errstate(all="ignore"):
+            return (self.samples.y[:, 0] - values) * self.root_weights, slopes * self.root_weights
+
+    def projected(self, guesses: Array) -> tuple[Array, Array]:
+        """The guesses with their best linear parameters; and their sums of squares, infinite if undefined."""
+        is_linear = self.formula.is_linear
+        guesses = np.where(is_linear, 0, guesses.clip(self.low, self.high))
+        residuals, slopes = self.linearised(guesses, is_linear)
+        with np.errstate(all="ignore"):
+            if is_linear.any():
+                solved = _damped_steps(slopes, residuals, 1e-14)
+                solved = solved.clip(self.low[is_linear], self.high[is_linear])
+                guesses[:, is_linear] = solved
+                residuals = residuals - np.einsum("gk,gkr->gr", solved, slopes)
+            costs = np.einsum("gr,gr->g", residuals, residuals)
+        return guesses, np.where(np.isfinite(costs), costs, np.inf)
+
+    def descend(self, guesses: Array, most_steps: int) -> tuple[Array, Array]:
+        """Levenberg and Marquardt's method: Gauss-Newton steps, damped for as long as they fail."""
+        guesses, costs = self.projected(guesses)
+        damping = np.full(len(guesses), FIRST_DAMPING)
+        moving = np.flatnonzero(np.isfinite(costs))
+        for _ in range(most_steps):
+            if not moving.size:
+                break
+            residuals, slopes = self.linearised(guesses[moving])
+            by_parameter = damping[moving, None] * ~self.formula.is_linear + 1e-14
+            trials, trial_costs = self.projected(
+                guesses[moving] + _damped_steps(slopes, residuals, by_parameter)
+            )
+            gains = 1 - trial_costs / (costs[moving] + 1e-300)
+            is_better = trial_costs < costs[moving]
+            guesses[moving[is_better]] = trials[is_better]
+            costs[moving[is_better]] = trial_costs[is_better]
+            damping[moving] *= np.where(is_better, 0.2, 6.0)
+            has_settled = is_better & (gains < SETTLED) & (damping[moving] < 1e-4)
+            moving = moving[~has_settled & (damping[moving] < 1e7)]
+        return guesses, costs
+
+
+def _damped_steps(slopes: Array, residuals: Array, damping: Array | float) -> Array:
+    """Solve (JᵀJ + damping) step = Jᵀr for each guess, with J's columns scaled to length 1."""
+    with np.errstate(all="ignore"):
+        lengths = np.sqrt(np.einsum("gkr,gkr->gk", slopes, slopes))  # (guesses, parameters)
+        is_usable = np.isfinite(lengths) & (lengths > 0)
+        lengths = np.where(is_usable, lengths, 1)
+        scaled = np.where(is_usable[..., None], slopes / lengths[..., None], 0)
+        gram = scaled @ scaled.mT  # (guesses, parameters, parameters)
+        gram += np.eye(gram.shape[1]) * np.broadcast_to(damping, lengths.shape)[:, None]
+        moments = np.nan_to_num(scaled @ residuals[..., None], posinf=0, neginf=0)
+        return np.linalg.solve(gram, moments)[..., 0] / lengths

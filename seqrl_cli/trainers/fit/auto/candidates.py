@@ -1,0 +1,172 @@
+"""The kinds of model that compete, each behind one call: fit(rows) gives something that predicts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from seqrl_cli.contract import State
+from seqrl_cli.least_squares.bases import Basis, Domain, make_basis, term_count
+from seqrl_cli.least_squares.design import row_blocks
+from seqrl_cli.least_squares.evidence import Weights, fit_classes, fit_values, softmax
+from seqrl_cli.least_squares.linear import LinearFit, Samples, fit_linear
+from seqrl_cli.least_squares.settings import Architecture
+from seqrl_cli.least_squares.size_search import fit_best_size, simplest_good
+from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.trainers.fit.auto.additive import Additive
+from seqrl_cli.trainers.fit.auto.kernel import Gaussians
+from seqrl_cli.trainers.fit.auto.trees import Trees
+
+POLYNOMIAL, SPLINE, RIDGE, LOGISTIC = "polynomial", "spline", "ridge", "logistic regression"
+ADDITIVE, KERNEL, TREES = "sum of splines", "Gaussian kernel", "boosted trees"
+LINE = Architecture(kind="polynomial", degree=1)
+LOW_DEGREE, LOW_TERMS = 3, 70  # Higher powers are hard to read, and swing wildly beyond the data.
+EXACT_DEGREE, EXACT = 10, 1e-12  # Unless they leave no more than this share of the variance.
+MOST_INPUTS = 300  # With more, only a ridge and trees are quick enough.
+MOST_VALUES = 10**7  # Of a matrix of features. Rows beyond that are left to the other kinds.
+
+
+class Predictor(Protocol):
+    def predict(self, x: Array) -> Array:
+        """(rows, outputs), or each class's probability."""
+
+
+@dataclass(frozen=True)
+class NamedBasis:
+    """A basis that a config can name, as dense features."""
+
+    model: State
+    domain: dict[str, Array]
+    seed: int
+    sizes: Array | float
+
+    @classmethod
+    def of(cls, model: Architecture, seed: int, samples: Samples, rng: np.random.Generator) -> "NamedBasis":
+        parts = model.model_dump(), vars(Domain.around(samples.x)), seed
+        if model.kind not in ("polynomial", "chebyshev"):
+            return cls(*parts, 1.0)
+        deviations = cls(*parts, 1.0)(samples.x).std(axis=0)  # So that a ridge treats the terms alike.
+        return cls(*parts, 1 / np.where(deviations > 1e-12, deviations, 1))
+
+    @cached_property
+    def basis(self) -> Basis:
+        return make_basis(Architecture(**self.model), Domain(**self.domain), self.seed)
+
+    def __call__(self, x: Array) -> Array:
+        terms = self.basis(x)
+        return (terms if isinstance(terms, np.ndarray) else terms.toarray()) * self.sizes
+
+
+@dataclass(frozen=True)
+class OnFeatures:
+    """Linear weights on features that were shaped to the rows."""
+
+    features: Any
+    weights: Weights
+    is_classes: bool
+
+    def predict(self, x: Array) -> Array:
+        blocks = row_blocks(len(x), 64)
+        outputs = np.vstack([self.weights(self.features(x[rows])) for rows in blocks])
+        return softmax(outputs) if self.is_classes else outputs
+
+
+def fit_on_features(
+    shape: Callable, is_classes: bool, seed: int, samples: Samples, ridge: float | None = None
+) -> OnFeatures:
+    rng = stream(seed, "features")
+    features = shape(_at_most(samples, 20_000, rng), rng)
+    rows = _at_most(samples, MOST_VALUES // features(samples.x[:1]).size, rng)
+    weights = rows.weights_or_ones() / rows.weights_or_ones().mean()
+    if is_classes:
+        return OnFeatures(features, fit_classes(features(rows.x), rows.y, weights, ridge), True)
+    return OnFeatures(features, fit_values(features(rows.x), rows.y, weights)[0], False)
+
+
+def _at_most(samples: Samples, count: int, rng: np.random.Generator) -> Samples:
+    return samples if len(samples) <= count else samples[rng.permutation(len(samples))[:count]]
+
+
+def fit_low_polynomial(samples: Samples, raw: bool = False) -> LinearFit:
+    """The lowest degree whose leave-one-out error is about the least. A high one must be exact."""
+    rows, inputs = samples.x.shape
+    most_terms = max(min(LOW_TERMS, rows - 2), min(inputs + 1, rows))
+    models = [Architecture(kind="polynomial", degree=degree) for degree in range(EXACT_DEGREE + 1)]
+    models = [model for model in models if term_count(model, inputs) <= most_terms]
+    fits = [fit_linear(model, samples, raw=False) for model in models[: LOW_DEGREE + 1]]
+    if len(models) > len(fits):
+        highest = fit_linear(models[-1], samples, raw=False)
+        if (highest.train_mse < EXACT * fits[0].train_mse).all():
+            fits += [fit_linear(model, samples, raw=False) for model in models[len(fits) :]]
+    best = fits[simplest_good({"left_out_mse": np.array([fit.left_out_mse for fit in fits])}, samples)]
+    return fit_linear(best.model.replace({"ridge": None}), samples) if raw else best
+
+
+def fit_spline(samples: Samples) -> LinearFit:
+    return fit_best_size(Architecture(kind="spline", size="auto"), samples, seed=0)[0]
+
+
+def candidates(samples: Samples, is_classes: bool, seed: int) -> dict[str, Callable[[Samples], Predictor]]:
+    """Those that suit a table of this shape. The simplest comes first."""
+    rows, inputs = samples.x.shape
+    line = partial(fit_on_features, partial(NamedBasis.of, LINE, seed), is_classes, seed)
+    kinds: dict[str, Callable[[Samples], Predictor]] = {}
+    if is_classes:
+        kinds[LOGISTIC] = line
+    elif inputs < 3:
+        kinds[POLYNOMIAL] = fit_low_polynomial
+    else:
+        kinds |= {POLYNOMIAL: fit_low_polynomial} if inputs < min(rows / 2, MOST_INPUTS) else {}
+        kinds[RIDGE] = line
+    if rows >= 8 and inputs <= MOST_INPUTS:
+        kinds[ADDITIVE] = partial(fit_on_features, Additive.of, is_classes, seed)
+        kinds[KERNEL] = partial(fit_on_features, Gaussians.of, is_classes, seed)
+    if rows >= 30 and inputs == 1 and not is_classes:
+        kinds[SPLINE] = fit_spline
+    if rows >= 60:
+        kinds[TREES] = lambda samples: Trees.of(samples, is_classes, stream(seed, "trees"))
+    return kinds
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A weighted mean of models, by their kinds' names."""
+
+    members: dict[str, Predictor]
+    shares: dict[str, float]
+
+    def predict(self, x: Array) -> Array:
+        return np.sum(
+            [self.shares[name] * member.predict(x) for name, member in self.members.items()], axis=0
+        )
+
+    def state(self) -> State:
+        return {
+            "members": {name: _state_of(each) for name, each in self.members.items()},
+            "shares": self.shares,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Blend":
+        return cls({name: _restored(name, each) for name, each in state["members"].items()}, state["shares"])
+
+
+def _state_of(member: Any) -> State:
+    if isinstance(member, LinearFit):
+        return {"linear": member.state()}
+    if isinstance(member, Trees):
+        return vars(member)
+    features = {key: value for key, value in vars(member.features).items() if key != "basis"}
+    return {"features": features, "weights": vars(member.weights), "is_classes": member.is_classes}
+
+
+def _restored(name: str, state: State) -> Predictor:
+    if "linear" in state:
+        return LinearFit.from_state(state["linear"])
+    if name == TREES:
+        return Trees(**state)
+    shape: Any = {ADDITIVE: Additive, KERNEL: Gaussians}.get(name, NamedBasis)
+    return OnFeatures(shape(**state["features"]), Weights(**state["weights"]), state["is_classes"])

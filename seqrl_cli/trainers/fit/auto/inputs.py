@@ -1,0 +1,57 @@
+"""Evening out a skewed input, so that a few large values do not crowd the others into a corner."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqrl_cli.numerics.arrays import Array
+
+EVEN_ENOUGH = 0.93  # An input's correlation with its own ranks. A normal one has 0.98.
+
+
+@dataclass(frozen=True)
+class Evened:
+    """u = asinh((x - centre) / width), standardised. It is linear near the centre, and a log far off."""
+
+    centre: Array
+    width: Array
+    mean: Array
+    deviation: Array
+
+    @classmethod
+    def of(cls, x: Array) -> "Evened":
+        centre, width = np.transpose([_bend(column[:2000]) for column in x.T])
+        u = np.arcsinh((x - centre) / width)
+        # A switch keeps a step of one size, however rarely it is on.
+        deviation = np.where(are_switches(x), np.ptp(u, axis=0) / 2, u.std(axis=0))
+        return cls(centre, width, u.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, deviation, 1.0))
+
+    def __call__(self, x: Array) -> Array:
+        return (np.arcsinh((x - self.centre) / self.width) - self.mean) / self.deviation
+
+
+def are_switches(x: Array) -> Array:
+    """Inputs with two values at most."""
+    return ((x == x.min(axis=0)) | (x == x.max(axis=0))).all(axis=0)
+
+
+def _bend(column: Array) -> tuple[float, float]:
+    """The centre and width that make it most like its ranks. A great width leaves it straight."""
+    levels, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+    span = levels[-1] - levels[0]
+    straight = (float(levels[0]), 1e4 * span or 1.0)
+    if len(levels) < 3:
+        return straight
+    ranks = (np.cumsum(counts) - counts / 2)[places]
+
+    def evenness(bend: tuple[float, float]) -> float:
+        return np.corrcoef(np.arcsinh((column - bend[0]) / bend[1]), ranks)[0, 1]
+
+    if evenness(straight) > EVEN_ENOUGH:
+        return straight
+    bends: list[tuple[float, float]] = []
+    for centre in levels[0], np.median(column), levels[-1]:
+        distances = abs(column - centre)
+        widths = np.quantile(distances[distances > 0], [0.03, 0.15, 0.5])
+        bends.extend((float(centre), float(width)) for width in widths)
+    return max([straight, *bends], key=evenness)

@@ -1,0 +1,92 @@
+"""Gross outliers: rows far beyond all the others' errors, as a slipped decimal point is.
+
+A heavy tail is not that, and nor is a step or a lonely corner that the model has failed to follow.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.least_squares.robust import reweight
+from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.trainers.fit.auto.additive import Additive
+from seqrl_cli.trainers.fit.auto.candidates import MOST_INPUTS, Predictor, fit_low_polynomial, fit_on_features
+from seqrl_cli.trainers.fit.auto.inputs import Evened, are_switches
+
+FEWEST_ROWS = 8
+GROSS = 6.5  # Times the size that four errors in five stay within. On normal noise, 8 deviations.
+NEIGHBOURS = 3
+LONELY = 3.0  # Deviations of the evened inputs, beyond the usual distance to a neighbour.
+MOST_SHARE = 0.15  # More rows than this are no exception, but a second population.
+PASSES = 4
+
+
+def robust_values(samples: Samples, seed: int) -> Array:
+    """Fitted values that outliers have pulled little, from whichever quick model fits the bulk best."""
+    rows, inputs = samples.x.shape
+    rivals = [np.broadcast_to(np.median(samples.y, axis=0), samples.y.shape)]
+    if inputs < min(rows / 2, MOST_INPUTS):
+        rivals.append(_fitted_robustly(fit_low_polynomial, samples))
+    if rows >= 50 and inputs <= min(rows / 5, MOST_INPUTS):
+        rivals.append(_fitted_robustly(partial(fit_on_features, Additive.of, False, seed), samples))
+    return min(rivals, key=lambda values: np.quantile(abs(samples.y - values), 0.7, axis=0).prod())
+
+
+def _fitted_robustly(fit: Callable[[Samples], Predictor], samples: Samples) -> Array:
+    some = samples[:: -(-len(samples) // 3000)]
+    factors = reweight(some, lambda rows: fit(rows).predict(rows.x), PASSES)
+    return fit(some.reweighted(factors**2)).predict(samples.x)
+
+
+def gross_outliers(samples: Samples, fitted: Array) -> Mask:
+    found = np.zeros(len(samples), bool)
+    if len(samples) < FEWEST_ROWS:
+        return found
+    root_weights = np.sqrt(samples.weights_or_ones())
+    for y, values in zip(samples.y.T, fitted.T, strict=True):
+        residuals = y - values
+        sizes = abs(residuals) * root_weights
+        is_far = _beyond_a_gap(sizes / (_usual_sizes(sizes, values) + 1e-300))
+        # Rounding is no error, and a rare value of a switch is no mistake.
+        is_far &= (abs(residuals) > 1e-3 * np.ptp(values)) & (len(np.unique(y[:1000])) > 4)
+        if 0 < is_far.mean() <= MOST_SHARE:
+            suspects = np.flatnonzero(is_far)
+            found[suspects] |= _stand_alone(samples.x, y, residuals, suspects)
+    return found
+
+
+def _beyond_a_gap(ratios: Array) -> Mask:
+    """In a heavy tail, large errors lead up to larger ones. Outliers have few just below them."""
+    limit = GROSS
+    while ((limit / 2 < ratios) & (ratios <= limit)).sum() > 1 + (ratios > limit).sum() / 2:
+        limit *= 1.5
+    return ratios > limit
+
+
+def _usual_sizes(sizes: Array, fitted: Array) -> Array:
+    """Noise often grows with the value, so each row is judged among rows of like fitted values."""
+    usual = np.full(len(sizes), np.quantile(sizes, 0.8) * (1 + 8 / len(sizes)))
+    for rows in np.array_split(np.argsort(fitted), np.clip(len(sizes) // 25, 1, 100)):
+        usual[rows] = max(usual[rows[0]], np.quantile(sizes[rows], 0.8))
+    return usual
+
+
+def _stand_alone(x: Array, y: Array, residuals: Array, suspects: np.ndarray) -> Mask:
+    """Whether each has near neighbours, and they share neither its value nor its error."""
+    from scipy.spatial import KDTree
+
+    u = Evened.of(x)(x)
+    tree = KDTree(u)
+    usual_distance = np.median(tree.query(u[:: -(-len(u) // 200)], k=2)[0][:, 1])
+    distances, nearest = tree.query(u[suspects], k=NEIGHBOURS + 1)  # (suspects, 1 + NEIGHBOURS)
+    is_other = nearest != suspects[:, None]
+    size = abs(residuals[suspects, None])
+    shares_value = is_other & (abs(y[nearest] - y[suspects, None]) < size / 4)
+    shares_error = is_other & (abs(residuals[nearest]) > size / 4)
+    is_lonely = distances[:, 1] > 2 * usual_distance + LONELY
+    for switch in x.T[are_switches(x)]:  # One of a category's few members may just be how those are.
+        is_on = switch == switch.max()
+        is_lonely |= np.where(is_on[suspects], is_on.sum(), (~is_on).sum()) <= NEIGHBOURS
+    return ~(shares_value.any(axis=1) | (shares_error.sum(axis=1) >= 2) | is_lonely)

@@ -1,0 +1,182 @@
+"""Boosted trees (Friedman 2001), for steps and for interactions that no smooth basis follows.
+
+Each small tree takes one short Newton step on the loss that the earlier ones leave. Inputs are cut
+into bins first, so that finding the best split is one pass over the rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqrl_cli.least_squares.evidence import softmax
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.numerics.compiled import kernel
+
+BINS = 255
+RATE = 0.1
+MOST_TREES, PATIENCE = 600, 20
+CHECKING_SHARE = 0.15  # Of the rows, which say when to stop.
+ROW_SHARE = 0.7  # Each tree sees a different part of the rows, so their errors cancel more.
+FEWEST_IN_A_LEAF = 5
+LEAF_RIDGE = 1.0
+NO_SPLIT = BINS
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Node n has the children 2n and 2n + 1, and the root is 1."""
+
+    start: Array
+    inputs: Indices
+    """(trees, nodes): the input that each node asks about."""
+    limits: Array
+    """(trees, nodes): above this, a row goes right."""
+    leaves: Array
+    """(trees, leaves, outputs)."""
+    is_classes: bool
+
+    @classmethod
+    def of(cls, samples: Samples, is_classes: bool, rng: np.random.Generator) -> "Trees":
+        order = rng.permutation(len(samples))
+        checked = int(CHECKING_SHARE * len(samples))
+        trees = _boost(samples[order], checked, MOST_TREES, is_classes, rng)
+        if len(samples) > 5000:  # The checking rows would add little.
+            return trees
+        return _boost(samples, 0, round(len(trees.leaves) * 1.1), is_classes, rng)
+
+    def predict(self, x: Array) -> Array:
+        outputs = self.start + _sum_of_leaves(np.ascontiguousarray(x), self.inputs, self.limits, self.leaves)
+        return softmax(outputs) if self.is_classes else outputs
+
+
+def _boost(
+    samples: Samples, checked: int, most_trees: int, is_classes: bool, rng: np.random.Generator
+) -> Trees:
+    """The first `checked` rows are not learnt from. They only say how many trees to keep."""
+    x, rows = np.ascontiguousarray(samples.x), len(samples)
+    edges = np.array([_edges(column) for column in x.T])  # (inputs, BINS + 1)
+    bins = np.column_stack([np.searchsorted(e, column) for e, column in zip(edges, x.T, strict=True)]).astype(
+        np.uint8
+    )
+    weights = samples.weights_or_ones()[:, None] / samples.weights_or_ones().mean()
+    mean = (weights * samples.y).mean(axis=0)
+    unit = np.ones(len(mean)) if is_classes else samples.y.std(axis=0) + 1e-300
+    y = samples.y / unit
+    start = np.log(mean + 1e-6) if is_classes else mean / unit
+    depth = int(np.clip(np.log2(rows) - 5, 3, 7))
+
+    outputs = np.tile(start, (rows, 1))  # (rows, outputs)
+    grown: list[tuple[Indices, Array, Array]] = []
+    losses = []
+    while len(grown) < most_trees:
+        p = softmax(outputs) if is_classes else outputs
+        slopes = weights * (y - p)
+        curvatures = weights[:, 0] * ((p * (1 - p)).sum(axis=1) if is_classes else 1)
+        if checked:
+            misses = -y[:checked] * np.log(p[:checked] + 1e-300) if is_classes else (y - p)[:checked] ** 2
+            losses.append((weights[:checked] * misses).sum())
+            if len(losses) - np.argmin(losses) > PATIENCE:
+                break
+        learnt = checked + np.flatnonzero(rng.random(rows - checked) < ROW_SHARE)
+        inputs, cuts, leaves = _grow(bins, slopes, curvatures, learnt, depth)
+        limits = edges[inputs, cuts]
+        outputs += _sum_of_leaves(x, inputs[None], limits[None], RATE * leaves[None])
+        grown.append((inputs, limits, RATE * leaves))
+    kept = max(int(np.argmin(losses)), 1) if checked else len(grown)
+    inputs, limits, leaves = map(np.array, zip(*grown[:kept], strict=True))
+    return Trees(start * unit, inputs, limits, leaves * unit, is_classes)
+
+
+def _edges(column: Array) -> Array:
+    """Half-way between values, with about as many rows in each bin. The spare ones are infinite."""
+    values = np.sort(column[:20_000])
+    levels = np.unique(values)
+    middles = levels[:-1] / 2 + levels[1:] / 2
+    if len(middles) >= BINS:
+        quantiles = values[np.linspace(0, len(values) - 1, BINS + 1).astype(int)[1:-1]]
+        middles = middles[np.unique(np.searchsorted(levels, quantiles).clip(0, len(middles) - 1))]
+    return np.append(middles, np.full(BINS + 1 - len(middles), np.inf))
+
+
+@kernel
+def _grow(
+    bins: Array, slopes: Array, curvatures: Array, rows: Indices, depth: int
+) -> tuple[Indices, Indices, Array]:
+    """One tree: each node's input and highest left bin, and each leaf's Newton step."""
+    inputs = np.zeros(2**depth, np.int64)
+    cuts = np.full(2**depth, NO_SPLIT)
+    leaves = np.zeros((2**depth, slopes.shape[1]))
+    rows = rows.copy()
+    bounds = np.zeros((2 ** (depth + 1), 2), np.int64)  # Each node's stretch of `rows`.
+    bounds[1, 1] = len(rows)
+    for node in range(1, 2**depth):
+        first, end = bounds[node]
+        if end - first >= 2 * FEWEST_IN_A_LEAF:
+            inputs[node], cuts[node] = _best_split(bins, slopes, curvatures, rows[first:end])
+        middle = first
+        for place in range(first, end):
+            if bins[rows[place], inputs[node]] <= cuts[node]:
+                rows[place], rows[middle] = rows[middle], rows[place]
+                middle += 1
+        bounds[2 * node] = first, middle
+        bounds[2 * node + 1] = middle, end
+    for leaf in range(2**depth):
+        first, end = bounds[2**depth + leaf]
+        curvature = LEAF_RIDGE
+        for row in rows[first:end]:
+            curvature += curvatures[row]
+            for k in range(slopes.shape[1]):
+                leaves[leaf, k] += slopes[row, k]
+        for k in range(slopes.shape[1]):
+            leaves[leaf, k] /= curvature
+    return inputs, cuts, leaves
+
+
+@kernel
+def _best_split(bins: Array, slopes: Array, curvatures: Array, rows: Indices) -> tuple[int, int]:
+    """A Newton step on a set of rows lowers the loss by (Σ slope)² / Σ curvature."""
+    outputs = slopes.shape[1]
+    sums = np.zeros((bins.shape[1], BINS, 2 + outputs))  # Rows, curvature, and each output's slope.
+    total = np.zeros(2 + outputs)
+    for row in rows:
+        for i in range(bins.shape[1]):
+            sums[i, bins[row, i], 0] += 1
+            sums[i, bins[row, i], 1] += curvatures[row]
+            for k in range(outputs):
+                sums[i, bins[row, i], 2 + k] += slopes[row, k]
+    for cut in range(BINS):
+        for k in range(2 + outputs):
+            total[k] += sums[0, cut, k]
+
+    best_gain, best_input, best_cut = 0.0, 0, NO_SPLIT
+    for k in range(2, 2 + outputs):
+        best_gain += total[k] ** 2 / (total[1] + LEAF_RIDGE)
+    for i in range(bins.shape[1]):
+        left = np.zeros(2 + outputs)
+        for cut in range(BINS):
+            if not sums[i, cut, 0]:
+                continue
+            gain = 0.0
+            for k in range(2 + outputs):
+                left[k] += sums[i, cut, k]
+                if k >= 2:
+                    gain += left[k] ** 2 / (left[1] + LEAF_RIDGE)
+                    gain += (total[k] - left[k]) ** 2 / (total[1] - left[1] + LEAF_RIDGE)
+            if gain > best_gain and FEWEST_IN_A_LEAF <= left[0] <= total[0] - FEWEST_IN_A_LEAF:
+                best_gain, best_input, best_cut = gain, i, cut
+    return best_input, best_cut
+
+
+@kernel
+def _sum_of_leaves(x: Array, inputs: Indices, limits: Array, leaves: Array) -> Array:
+    total = np.zeros((len(x), leaves.shape[2]))
+    first_leaf = inputs.shape[1]
+    for tree in range(len(leaves)):
+        for row in range(len(x)):
+            node = 1
+            while node < first_leaf:
+                node = 2 * node + (x[row, inputs[tree, node]] > limits[tree, node])
+            for k in range(leaves.shape[2]):
+                total[row, k] += leaves[tree, node - first_leaf, k]
+    return total

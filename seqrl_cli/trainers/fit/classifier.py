@@ -1,0 +1,120 @@
+"""A model of classes: its scores beside two baselines, and its probabilities."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqrl_cli.contract import Evaluation, State
+from seqrl_cli.least_squares.bases import Domain
+from seqrl_cli.least_squares.bases.polynomial import Polynomial, exact
+from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.model import Fitted
+from seqrl_cli.trainers.fit.scores import class_scores, confusion
+from seqrl_cli.trainers.fit.settings import FitSettings
+from seqrl_cli.trainers.fit.splits import split
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+class Classifier(Fitted):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        from seqrl_cli.networks.perceptron import Perceptron
+        from seqrl_cli.trainers.fit.auto.candidates import Blend
+
+        super().__init__(settings, state)
+        self.classes: list[str] = state["classes"]["levels"]
+        self.logistic = Blend.from_state(state["logistic"])
+        self.predictor: Any
+        if settings.model.kind == "mlp":
+            self.predictor = self.perceptron = Perceptron(
+                settings.model, state["scales"], settings.seed, loss="cross-entropy"
+            )
+            self.perceptron.network.weights[:] = state["weights"]
+            self.domain = self.perceptron.domain
+        else:
+            self.predictor = Blend.from_state(state["blend"])
+            self.domain = Domain(**state["domain"])
+
+    def values(self, x: Array) -> Array:
+        return self.predictor.predict(x)
+
+    def _test_rows(self, known: Samples, unseen: Samples) -> tuple[Samples | None, str]:
+        """The rows to score on, or None for cross-validation's; and what they are."""
+        if len(unseen):
+            return unseen, f"on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
+        if self.state["cross_validation"]:
+            return None, "cross-validated"
+        _, validation = split(known, self.state["validation_rows"], self.state["split_seed"], "validation")
+        return validation, "on the validation rows, which also chose the checkpoint"
+
+    def scored(self, known: Samples, unseen: Samples) -> Evaluation:
+        rows, method = self._test_rows(known, unseen)
+        if rows is None:
+            scores, logistic = self.state["cross_validation"]["scores"], self.state["logistic_scores"]
+        else:
+            scores = class_scores(self.values(rows.x), rows)
+            logistic = class_scores(self.logistic.predict(rows.x), rows)
+        rows = known if rows is None else rows
+        commonest = class_scores(np.tile(self.state["class_shares"], (len(rows), 1)), rows)
+        notes = [
+            f"The scores are {method}, over {len(self.classes)} classes.",
+            *self.contest_notes("log_loss"),
+        ]
+        warnings = []
+        if strangers := int((rows.y.sum(axis=1) == 0).sum()):
+            warnings.append(f"{strangers:,} rows have a class that training never saw, and count as misses")
+        baselines = {"commonest": commonest, "logistic": logistic}
+        return Evaluation(scores, baselines, notes, self._coefficients(), warnings, higher_is_better=True)
+
+    def _coefficients(self) -> dict[str, dict[str, Any]]:
+        """For a polynomial: each term's effect on a class's log odds against the first class."""
+        members = list(getattr(self.predictor, "members", {}).values())
+        features = getattr(members[0], "features", None) if len(members) == 1 else None
+        basis = getattr(features, "basis", None)
+        if features is None or not (isinstance(basis, Polynomial) and basis.intercept):
+            return {}
+        theta = members[0].weights.slopes * np.reshape(features.sizes, (-1, 1))  # (terms, classes)
+        theta[0] += members[0].weights.offsets
+        raw = basis.raw_coefficients(exact(theta[:, 1:] - theta[:, :1]))
+        terms = basis.terms(self.x_names)
+        outputs = np.repeat(self.classes[1:], len(terms))
+        return {"coefficients.csv": {"output": outputs, "term": terms * raw.shape[1], "value": raw.T.ravel()}}
+
+    def predict(self, source: Any) -> "DataFrame":
+        table = self.read(source)
+        x, reasons = self.inputs(table)
+        p = self.values(x)  # (rows, classes)
+        name = self.y_names[0]
+        outputs = {f"{name}_pred": _as_written(self.classes)[p.argmax(axis=1)]}
+        outputs |= {f"{name}_p_{level}": p[:, k] for k, level in enumerate(self.classes)}
+        return self.beside(table, outputs, reasons)
+
+    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
+        from seqrl_cli.trainers.fit import class_figures
+        from seqrl_cli.trainers.fit.figures import effect_figure
+
+        known, unseen = self.rows(dataset)
+        rows, method = self._test_rows(known, unseen)
+        counts = (
+            self.state["cross_validation"]["confusion"]
+            if rows is None
+            else confusion(self.values(rows.x), rows)
+        )
+        labels = [f"P({level})" for level in self.classes]
+        drawn = {
+            "confusion": class_figures.confusion_figure(counts, self.classes, method),
+            "effects": effect_figure(self.values, self.columns, known.x, labels),
+        }
+        if boundary := class_figures.boundary_figure(self.values, self.columns, known, self.classes):
+            drawn["boundary"] = boundary
+        return drawn
+
+
+def _as_written(classes: list[str]) -> np.ndarray:
+    """Classes that are whole numbers come back as numbers."""
+    is_whole = all(level.removeprefix("-").isdecimal() and level == str(int(level)) for level in classes)
+    return np.array([int(level) for level in classes]) if is_whole else np.array(classes, object)

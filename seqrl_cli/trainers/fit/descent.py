@@ -1,0 +1,101 @@
+"""Training a perceptron by gradient descent."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqrl_cli.contract import Diverged, InputError, Metrics, State, Validation
+from seqrl_cli.networks.optimiser import Optimiser
+from seqrl_cli.networks.perceptron import Batch, Perceptron, batches, scales_of
+from seqrl_cli.numerics import schedules
+from seqrl_cli.numerics.averages import Averages
+from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.scores import (
+    class_scores,
+    describe,
+    fit_baselines,
+    mean_squared_errors,
+    root_mean,
+)
+from seqrl_cli.trainers.fit.settings import FitSettings
+from seqrl_cli.trainers.fit.splits import split
+
+VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 20_000
+
+
+class PerceptronTrainer:
+    def __init__(self, settings: FitSettings, dataset: Dataset) -> None:
+        self.settings = settings
+        data, train = settings.data, settings.train
+        known, _ = split(dataset.samples, data.holdout, data.seed, "test")
+        if len(known) < 2:
+            raise InputError("data: an mlp needs at least 2 rows besides those held out")
+        count = min(max(1, round(VALIDATION_SHARE * len(known))), MAX_VALIDATION_ROWS)
+        self.rows, self.validation_rows = split(known, count, data.seed, "validation")
+        self.about = describe(dataset, known, data) | {"validation_rows": count}
+        if data.classes:
+            from seqrl_cli.trainers.fit.solvers.classes import class_baselines
+
+            self.about |= class_baselines(known, settings.seed)
+        else:
+            self.about["baselines"] = fit_baselines(known)
+        self.batch_size = min(train.batch_size, len(self.rows))
+        scales = scales_of(self.rows.x, self.rows.y)
+        loss = "cross-entropy" if data.classes else train.loss
+        self.perceptron = Perceptron(settings.model, scales, settings.seed, self.batch_size, loss)
+        self.optimiser = Optimiser(train.optimizer, self.perceptron.network.weights, train.clip)
+        self.decay = np.float32(float(settings.model.ridge or 0) / len(self.rows))
+        self.averages = Averages()
+        self.step = 0
+        self.batches = self._batches()
+
+    def advance(self, until: int) -> None:
+        train, weights = self.settings.train, self.perceptron.network.weights
+        with np.errstate(all="ignore"):  # An overflow is reported below, by its step.
+            while self.step < until:
+                loss, gradient = self.perceptron.gradient(*next(self.batches))
+                if not math.isfinite(loss):
+                    raise Diverged(self.step + 1)
+                if self.decay:
+                    gradient += self.decay * weights
+                self.optimiser.step(gradient, schedules.one_cycle(self.step, train.lr, train.lr_steps))
+                self.averages.add("train/loss", loss)
+                self.step += 1
+        if not np.isfinite(weights).all():
+            raise Diverged(self.step)
+
+    def _batches(self) -> Iterator[Batch]:
+        return batches(self.perceptron, self.rows, self.batch_size, self.settings.seed, self.step)
+
+    def metrics(self) -> Metrics:
+        return self.averages.pop()
+
+    def validate(self) -> Validation:
+        rows = self.validation_rows
+        if self.settings.data.classes:
+            scores = class_scores(self.perceptron.predict(rows.x), rows)
+            return Validation(
+                {name: scores[name] for name in ("log_loss", "accuracy")}, higher_is_better=False
+            )
+        if self.settings.train.loss == "huber":  # An outlier must not pick the checkpoint.
+            error = np.average(
+                abs(rows.y - self.perceptron.predict(rows.x)).mean(axis=1), weights=rows.weights
+            )
+            return Validation({"mae": float(error)}, higher_is_better=False)
+        errors = mean_squared_errors(self.perceptron.predict, rows)
+        return Validation({"rmse": root_mean(errors)}, higher_is_better=False)
+
+    def state(self) -> State:
+        return {
+            "model": self.about | self.perceptron.state(),
+            "optimiser": self.optimiser.state(),
+            "averages": self.averages.totals,
+            "step": self.step,
+        }
+
+    def restore(self, state: State) -> None:
+        self.perceptron.network.weights[:] = state["model"]["weights"]
+        self.optimiser.restore(state["optimiser"])
+        self.averages, self.step = Averages(state["averages"]), state["step"]
+        self.batches = self._batches()

@@ -1,0 +1,76 @@
+"""Inverse prediction: the x at which a calibration curve gives a measured y.
+
+Its interval holds every x whose own prediction interval holds that y (Fieller's method).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from seqrl_cli.least_squares.bases import Domain
+from seqrl_cli.numerics.arrays import Array, Mask
+
+GRID = 601
+BEYOND = 0.25  # Of the range of x, on each side.
+HALVINGS = 45
+BLOCK_ROWS = 2000
+
+Margins = Callable[[Array, Array | None], Array | None]
+
+
+def invert(
+    values: Callable[[Array], Array], margins: Margins, domain: Domain, y: Array, weights: Array | None
+) -> tuple[dict[str, Array], np.ndarray]:
+    """`pred`, and if there are intervals `lo` and `hi`; and why any row has none."""
+    low, high = domain.low[0], domain.high[0]
+    grid = low + (high - low) * np.linspace(-BEYOND, 1 + BEYOND, GRID)
+    curve = values(grid[:, None])[:, 0]
+    is_inside = (grid[1:] > low) & (grid[:-1] < high)  # (cells,)
+    cells = np.zeros(len(y), np.int64)
+    reasons = np.full(len(y), "", object)
+    for start in range(0, len(y), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        misses = curve - y[rows, None]  # (rows, GRID)
+        crosses = ((misses[:, :-1] <= 0) & (misses[:, 1:] > 0)) | (
+            (misses[:, :-1] >= 0) & (misses[:, 1:] < 0)
+        )
+        # A curve may turn back beyond the data, and that is no rival to a crossing within it.
+        crosses &= is_inside | ~(crosses & is_inside).any(axis=1, keepdims=True)
+        cells[rows] = crosses.argmax(axis=1)
+        reasons[rows][crosses.sum(axis=1) > 1] = "the curve has this value at several places"
+        reasons[rows][crosses.sum(axis=1) == 0] = "the curve does not reach this value near the data"
+    reasons[np.isnan(y)] = "the value is missing"
+
+    def miss(x: Array) -> Array:
+        return values(x[:, None])[:, 0] - y
+
+    rises = curve[cells + 1] > curve[cells]
+    estimate = _last_true(lambda x: (miss(x) <= 0) == rises, grid[cells], grid[cells + 1])
+    if margins(grid[:1, None], None) is None:
+        return {"pred": estimate}, reasons
+
+    def is_plausible(x: Array) -> Mask:
+        return abs(miss(x)) <= np.ravel(np.asarray(margins(x[:, None], weights)))
+
+    ends = [_edge(is_plausible, estimate, sign * (high - low)) for sign in (-1, 1)]
+    return {"pred": estimate, "lo": ends[0], "hi": ends[1]}, reasons
+
+
+def _edge(is_plausible: Callable[[Array], Mask], start: Array, reach: float) -> Array:
+    """Walk out in ever longer steps, until x is no longer plausible. If it always is, the edge is NaN."""
+    inner, outer = start.copy(), np.full(len(start), np.nan)
+    for step in reach * 2.0 ** np.arange(-10, 3):
+        is_open = np.isnan(outer)
+        holds = is_plausible(start + step)
+        outer[is_open & ~holds] = (start + step)[is_open & ~holds]
+        inner[is_open & holds] = (start + step)[is_open & holds]
+    return np.where(np.isnan(outer), np.nan, _last_true(is_plausible, inner, np.nan_to_num(outer)))
+
+
+def _last_true(holds: Callable[[Array], Mask], inner: Array, outer: Array) -> Array:
+    """Bisection, between points where it holds and points where it does not."""
+    for _ in range(HALVINGS):
+        middle = (inner + outer) / 2
+        is_true = holds(middle)
+        inner, outer = np.where(is_true, middle, inner), np.where(is_true, outer, middle)
+    return inner

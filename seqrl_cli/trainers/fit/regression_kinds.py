@@ -1,0 +1,212 @@
+"""The four kinds of model of numbers: a basis, a formula, a blend and a perceptron."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seqrl_cli.contract import Evaluation, State
+from seqrl_cli.least_squares.bases import Domain
+from seqrl_cli.least_squares.linear import LinearFit, Samples
+from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.regression import Regression
+from seqrl_cli.trainers.fit.scores import mean_squared_errors
+from seqrl_cli.trainers.fit.settings import FitSettings
+from seqrl_cli.trainers.fit.splits import split
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_TERMS_SHOWN = 16
+CROSS_VALIDATED = "the cross-validated error"
+CROSS_VALIDATED_TUNING = f"{CROSS_VALIDATED}, with all tuning done inside each fold"
+
+
+class LinearModel(Regression):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        super().__init__(settings, state)
+        self.fit = LinearFit.from_state(state["fit"])
+        self.domain = self.fit.domain
+        self.noise = self.fit.noise
+        self.freedom = self.fit.freedom
+
+    def values(self, x: Array) -> Array:
+        return self.fit.predict(x)
+
+    def spreads(self, x: Array) -> Array:
+        return self.fit.spreads(x)
+
+    def equations(self) -> list[str]:
+        fit = self.fit
+        if (
+            fit.model.kind != "polynomial"
+            or np.count_nonzero(fit.coefficients, axis=0).max() > MOST_TERMS_SHOWN
+        ):
+            return []
+        terms = fit.basis.terms([f"[{name}]" if set(name) & set(" =") else name for name in self.x_names])
+        digits = _digits_needed(self.domain, int(fit.model.degree or 0))
+        pairs = zip(self.y_names, fit.coefficients.T, strict=True)
+        return [f"{name} = {_sum_of_terms(coefficients, terms, digits)}" for name, coefficients in pairs]
+
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        return self.fit.left_out_mse, self.fit.train_mse, self._method()
+
+    def _method(self) -> str:
+        if self.settings.model.kind == "auto":
+            return CROSS_VALIDATED_TUNING
+        if self.settings.train.loss == "huber":
+            return f"{CROSS_VALIDATED}, outliers included"
+        method = "the leave-one-out error"
+        if self.fit.unscored:
+            method += f", without the rows that alone decide an input's effect ({self.fit.unscored})"
+        if np.isnan(self.fit.left_out_mse).any():
+            method += ", which is undefined because one row alone decides a term; use fewer terms, or a ridge"
+        elif self.state["search"] or self.fit.model.ridge != (self.settings.model.ridge or 0):
+            method += ", a little optimistic since it also chose the model; data.holdout gives a clean test"
+        return method
+
+    def evaluate(self, dataset: Dataset) -> Evaluation:
+        evaluation = super().evaluate(dataset)
+        model, size = self.fit.model, self.fit.basis.size
+        evaluation.notes.append(
+            f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, "
+            f"{size} term{'s' * (size > 1)}, ridge {model.ridge:.3g}."
+        )
+        if self.state["search"] and size == 1:
+            evaluation.notes.append("No such basis beat a constant; try another model.kind, or a ridge.")
+        if model.kind == "chebyshev":
+            ranges = zip(self.x_names, self.domain.low.tolist(), self.domain.high.tolist(), strict=True)
+            mapped = ", ".join(f"{name} from [{low}, {high}]" for name, low, high in ranges)
+            evaluation.notes.append(f"Its terms map {mapped} to [-1, 1].")
+        evaluation.artefacts["coefficients.csv"] = self.fit.table(self.x_names, self.y_names)
+        return evaluation
+
+    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
+        from seqrl_cli.trainers.fit.basis_figures import basis_figure, size_figure
+
+        known, _ = self.rows(dataset)
+        model = self.fit.model if self.settings.model.kind == "auto" else self.settings.model.architecture()
+        return super().figures(dataset) | {
+            "basis": basis_figure(self.fit, self.x_names, self.y_names),
+            "error-against-size": size_figure(self.fit, self.state["search"], model, known),
+        }
+
+
+def _digits_needed(domain: Domain, degree: int) -> int:
+    """Powers of an input far from 0, such as a year, cancel each other's leading digits."""
+    remoteness = np.maximum(abs(domain.centre) * domain.scale, 1).max()
+    return min(4 + int(degree * np.log10(remoteness) + degree / 3), 17)
+
+
+def _sum_of_terms(coefficients: Array, terms: list[str], digits: int) -> str:
+    parts = []
+    for value, term in zip(coefficients, terms, strict=True):
+        if value:
+            factor = "" if term == "1" else f"*{term}"
+            parts.append(f"{'-' if value < 0 else '+'} {abs(value):.{digits}g}{factor}")
+    return " ".join(parts).removeprefix("+ ") or "0"
+
+
+class FormulaModel(Regression):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        from seqrl_cli.least_squares.formulas.fitting import FormulaFit
+
+        super().__init__(settings, state)
+        self.fit = FormulaFit(**state["formula"])
+        self.domain = Domain(**state["domain"])
+        self.noise = self.fit.noise
+        self.freedom = self.fit.freedom
+
+    def values(self, x: Array) -> Array:
+        return self.fit.predict(x)
+
+    def spreads(self, x: Array) -> Array:
+        return self.fit.spreads(x)
+
+    def equations(self) -> list[str]:
+        fit = self.fit
+        equation = fit.text if set(fit.text) & set("=~") else f"{self.y_names[0]} = {fit.text}"
+        estimates = zip(fit.formula.parameters, fit.values, fit.standard_errors(), strict=True)
+        return [
+            f"{equation}, with " + ", ".join(f"{name} = {_with_error(*pair)}" for name, *pair in estimates)
+        ]
+
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        method = "the leave-one-out error, to first order"
+        if self.settings.train.loss == "huber":
+            method = f"{CROSS_VALIDATED}, outliers included"
+        return self.fit.left_out_mse, self.fit.train_mse, method
+
+    def evaluate(self, dataset: Dataset) -> Evaluation:
+        from scipy.special import stdtrit
+
+        evaluation = super().evaluate(dataset)
+        fit, names = self.fit, self.fit.formula.parameters
+        margins = stdtrit(fit.freedom, (1 + self.settings.eval.level) / 2) * fit.standard_errors()
+        evaluation.artefacts["coefficients.csv"] = {
+            "output": self.y_names * len(names),
+            "term": names,
+            "value": fit.values,
+            "std_error": fit.standard_errors(),
+            "lo": fit.values - margins,
+            "hi": fit.values + margins,
+        }
+        evaluation.artefacts["correlations.csv"] = {"term": names} | dict(
+            zip(names, fit.correlations(), strict=True)
+        )
+        return evaluation
+
+
+def _with_error(value: float, error: float) -> str:
+    """The value to as many places as two digits of its error reach."""
+    if not (error > 0 and value):
+        return f"{value:.6g}" + " ± ?" * bool(np.isnan(error))
+    digits = int(np.clip(np.floor(np.log10(abs(value))) - np.floor(np.log10(error)) + 2, 2, 12))
+    return f"{value:.{digits}g} ± {error:.2g}"
+
+
+class BlendModel(Regression):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        from seqrl_cli.trainers.fit.auto.candidates import Blend
+
+        super().__init__(settings, state)
+        self.blend = Blend.from_state(state["blend"])
+        self.domain = Domain(**state["domain"])
+        self.noise = state["left_out_mse"] * self.baselines["constant"].mean_weight
+        self.freedom = state["cross_validation"]["scored"]
+
+    def values(self, x: Array) -> Array:
+        return self.blend.predict(x)
+
+    def spreads(self, x: Array) -> Array:
+        """A whole range beyond the data, the model knows no more than a constant does."""
+        beyond = np.maximum(abs(self.domain.mapped(x)).max(axis=0) - 1, 0) / 2
+        constant = self.baselines["constant"]
+        unexplained = (self.state["left_out_mse"] / (constant.train_mse + 1e-300)).max()
+        return beyond**2 / (unexplained * constant.mean_weight + 1e-300)
+
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        return self.state["left_out_mse"], self.state["train_mse"], CROSS_VALIDATED_TUNING
+
+
+class PerceptronModel(Regression):
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        from seqrl_cli.networks.perceptron import Perceptron
+
+        super().__init__(settings, state)
+        self.perceptron = Perceptron(settings.model, state["scales"], settings.seed)
+        self.perceptron.network.weights[:] = state["weights"]
+        self.domain = self.perceptron.domain
+
+    def values(self, x: Array) -> Array:
+        return self.perceptron.predict(x)
+
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        if not len(known):
+            unknown = np.full(len(self.y_names), np.nan)
+            return unknown, unknown, ""
+        train, validation = split(
+            known, self.state["validation_rows"], self.state["split_seed"], "validation"
+        )
+        method = "the error on the validation rows, which also chose the checkpoint"
+        return mean_squared_errors(self.values, validation), mean_squared_errors(self.values, train), method
