@@ -11,20 +11,25 @@ from seqrl_cli.least_squares.factoring import Factor, NormalEquations
 from seqrl_cli.numerics.arrays import Array, Mask
 
 RIDGES = 10.0 ** np.arange(-11, 2.5, 0.5)  # In units of the Gram matrix's mean diagonal.
-CERTAIN = 1e-10
+CERTAIN = 1e-10  # A row whose leverage is this near to 1 decides its own fitted value.
 
 
 def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array, skip: Mask | None = None) -> Array:
     """Each output's mean squared error. It is NaN if some row alone decides part of the fit."""
-    total, spread = np.zeros(y.shape[1]), Spread(factor.root)
+    total = np.zeros(y.shape[1])
+    spread = Spread(factor.root)
     for rows, a in design.blocks():
         leverage = design.leverage(rows, spread(a)[:, None])
         residuals = y[rows] - a @ theta
         if skip is not None:
             leverage[skip[rows]] = residuals[skip[rows]] = 0
         total += _squared_errors(design, rows, residuals, leverage)
-    weight = design.total_weight if skip is None else design.weighted(slice(None), 1.0 - skip[:, None]).sum()
-    return total / (weight if len(y) > 1 else np.nan)
+    if len(y) < 2:  # Leaving one out leaves nothing.
+        return np.full_like(total, np.nan)
+    if skip is None:
+        return total / design.total_weight
+    is_scored = 1.0 - skip[:, None]  # (rows, 1)
+    return total / design.weighted(slice(None), is_scored).sum()
 
 
 def lone_rows(line: Design, y: Array) -> Mask:
@@ -36,17 +41,18 @@ def lone_rows(line: Design, y: Array) -> Mask:
 
 def best_ridge(equations: NormalEquations) -> float:
     """Try every ridge in one pass, in coordinates where AᵀWA and P are both diagonal."""
-    design, y = equations.design, equations.y
+    design = equations.design
+    y = equations.y
     ridges = RIDGES * equations.gram.diagonal().mean()
     middle = ridges[len(ridges) // 2]
     root = equations.factor(middle).root
     penalties, rotation = np.linalg.eigh(root.T @ equations.penalty @ root)
     axes = root @ rotation
     shrinkage = 1 / (1 + np.outer(penalties, ridges - middle))  # (axes, ridges)
-    loadings = axes.T @ equations.moments
+    loadings = axes.T @ equations.moments  # (axes, outputs)
     errors = np.zeros((y.shape[1], len(ridges)))
     for rows, a in design.blocks(width=len(axes)):
-        z = a @ axes
+        z = a @ axes  # (rows, axes)
         leverage = design.leverage(rows, (z * z) @ shrinkage)
         for output, loading in enumerate(loadings.T):
             residuals = y[rows, output, None] - z @ (loading[:, None] * shrinkage)
@@ -56,7 +62,8 @@ def best_ridge(equations: NormalEquations) -> float:
 
 def overall(errors: Array) -> Array:
     """One figure from outputs by candidates: a geometric mean, which ignores the outputs' units."""
-    return np.exp(np.log(np.nan_to_num(errors, nan=np.inf, posinf=np.inf) + 1e-300).mean(axis=0))
+    errors = np.where(np.isnan(errors), np.inf, errors)
+    return np.exp(np.log(errors + 1e-300).mean(axis=0))
 
 
 def _squared_errors(design: Design, rows: slice, residuals: Array, leverage: Array) -> Array:

@@ -68,7 +68,8 @@ class Design:
 
     def products(self, y: Array) -> tuple[Array, Array]:
         """AᵀWA and AᵀWy, in one pass."""
-        gram, moments = np.zeros((self.basis.size,) * 2), np.zeros((self.basis.size, y.shape[1]))
+        gram = np.zeros((self.basis.size,) * 2)
+        moments = np.zeros((self.basis.size, y.shape[1]))
         for rows, a in self.blocks():
             moments += a.T @ self.weighted(rows, y[rows])
             if isinstance(a, np.ndarray):
@@ -104,13 +105,15 @@ class Design:
                     weighted *= weights[n, None]
                     total[i, j] += a.take(n, 0).T @ weighted
                 else:
-                    (at, x), (by, z) = entries(a), entries(b)
+                    (at, x) = entries(a)
+                    (by, z) = entries(b)
                     _add_outer_products(total[i, j], at[n], x[n], by[n], weights[n, None] * z[n])
         return total.transpose(2, 0, 3, 1).reshape(left.shape[1] * self.basis.size, -1)
 
     def gradient(self, y: Array, theta: Array) -> tuple[Array, Array]:
         """AᵀW r and Σ w r², for the residuals r = y - A θ."""
-        gradient, squares = np.zeros_like(theta), np.zeros(y.shape[1])
+        gradient = np.zeros_like(theta)
+        squares = np.zeros(y.shape[1])
         for rows, a in self.blocks():
             residuals = y[rows] - a @ theta
             weighted = self.weighted(rows, residuals)
@@ -171,7 +174,8 @@ def _add_outer_products(
 ) -> None:
     for n in range(len(rows)):
         for i in range(rows.shape[1]):
-            row, value = (np.uint32(rows[n, i]), left[n, i])  # Unsigned: no check for an index below 0.
+            row = np.uint32(rows[n, i])  # Unsigned: no check for an index below 0.
+            value = left[n, i]
             for j in range(columns.shape[1]):
                 total[row, np.uint32(columns[n, j])] += value * right[n, j]
 

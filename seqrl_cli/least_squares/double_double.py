@@ -28,11 +28,13 @@ def exact_gradient(
     low = (full - exact(high)).astype(float)
     domain = basis.domain
     sums, squares = _gradient(x, y, weights, domain.centre, domain.scale, basis.choices, high, low)
-    totals = [[_total(lanes.ravel().tolist()) for lanes in term] for term in sums]
+    totals = [[_total(lanes) for lanes in term] for term in sums]  # (terms, outputs)
     return basis.restricted(np.array(totals)), squares.sum(axis=1)
 
 
-def _total(parts: list[float]) -> Fraction:
+def _total(lanes: Array) -> Fraction:
+    """The rounded sum, plus what rounding left of it."""
+    parts = lanes.ravel().tolist()
     high = math.fsum(parts)
     return Fraction(high) + Fraction(math.fsum([*parts, -high]))
 
@@ -62,10 +64,13 @@ def _times(a: float, a_low: float, b: float, b_low: float) -> Pair:
 def _gradient(
     x: Array, y: Array, weights: Array, centre: Array, scale: Array, choices: Indices, high: Array, low: Array
 ) -> tuple[Array, Array]:
+    """An axis of length 2 holds high and low. `a` is a block of A, and `r` its residuals."""
     terms, outputs = high.shape
-    sums, squares = np.zeros((terms, outputs, 2, LANES)), np.zeros((outputs, LANES))
+    sums = np.zeros((terms, outputs, 2, LANES))
+    squares = np.zeros((outputs, LANES))
     tables = np.zeros((x.shape[1], max(choices.max(), 1) + 1, 2, LANES))
-    a, r = np.zeros((terms, 2, LANES)), np.zeros((2, LANES))
+    a = np.zeros((terms, 2, LANES))
+    r = np.zeros((2, LANES))
     for start in range(0, len(x), LANES):
         rows = min(LANES, len(x) - start)
         for i in range(x.shape[1]):
@@ -78,7 +83,9 @@ def _gradient(
             for term in range(terms):
                 _subtract_multiple(r, a[term], high[term, output], low[term, output])
             for n in range(LANES):
-                w = 0.0 if n >= rows else weights[start + n] if len(weights) else 1.0
+                w = 0.0  # Lanes past the last row count for nothing.
+                if n < rows:
+                    w = weights[start + n] if len(weights) else 1.0
                 squares[output, n] += w * r[0, n] * r[0, n]
                 r[0, n], r[1, n] = _times(r[0, n], r[1, n], w, 0.0)
             for term in range(terms):
@@ -93,7 +100,10 @@ def _chebyshev(x: Array, centre: float, scale: float, t: Array) -> None:
         t[0, 0, n] = 1.0
         t[1, 0, n], t[1, 1, n] = _times(offset, offset_low, scale, 0.0)
     for k in range(2, len(t)):
-        u, last, before, out = t[1], t[k - 1], t[k - 2], t[k]
+        u = t[1]
+        last = t[k - 1]
+        before = t[k - 2]
+        out = t[k]
         for n in range(LANES):
             p, p_low = _times(2 * u[0, n], 2 * u[1, n], last[0, n], last[1, n])
             out[0, n], out[1, n] = _add(p, p_low, -before[0, n], -before[1, n])
@@ -102,7 +112,8 @@ def _chebyshev(x: Array, centre: float, scale: float, t: Array) -> None:
 @exact_kernel
 def _products(tables: Array, choices: Indices, a: Array) -> None:
     for term in range(len(choices)):
-        out, first = a[term], tables[0, choices[term, 0]]
+        out = a[term]
+        first = tables[0, choices[term, 0]]
         for n in range(LANES):
             out[0, n], out[1, n] = first[0, n], first[1, n]
         for i in range(1, len(tables)):

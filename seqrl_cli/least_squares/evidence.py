@@ -11,6 +11,9 @@ from seqrl_cli.numerics.arrays import Array
 
 RIDGES = 10.0 ** np.arange(-14, 4.1, 0.25)  # Beside the largest axis' sum of squares.
 RIDGE_UPDATES = 6
+OFFSET_RIDGE = 1e-3  # It keeps an offset finite when its class has no rows.
+ROUGH = {"maxiter": 25, "ftol": 1e-4}  # Enough of a descent while the ridge still moves.
+FINE = {"maxiter": 100, "ftol": 1e-10}
 LEAST_RIDGE = 1e-3  # Beside one row. It keeps the weights finite when the classes can be separated.
 
 
@@ -84,16 +87,25 @@ def fit_classes(features: Array, y: Array, weights: Array, ridge: float | None =
         p = softmax(design @ theta)
         curvature = weights @ (p * (1 - p)) / weights.sum() * squares  # Roughly the Hessian's diagonal.
         if update and ridge is None:
-            determined = (curvature / (curvature + penalty))[1:].sum() * (1 - 1 / y.shape[1])
-            penalty = float(np.clip(determined / ((theta[1:] ** 2).sum() + 1e-300), least, 1e12 * least))
-        penalties = np.where(is_penalised, penalty, 1e-3)
-        steps = 25 if update < RIDGE_UPDATES - 1 else 100
-        theta = _minimise_cross_entropy(design, y, weights, penalties, theta, curvature, steps)
+            # MacKay's update: how many slopes the data determine, over their sum of squares.
+            shares_determined = (curvature / (curvature + penalty))[1:]  # (axes, classes)
+            determined = shares_determined.sum() * (1 - 1 / y.shape[1])  # One class's logit is redundant.
+            slope_squares = (theta[1:] ** 2).sum() + 1e-300
+            penalty = float(np.clip(determined / slope_squares, least, 1e12 * least))
+        penalties = np.where(is_penalised, penalty, OFFSET_RIDGE)
+        options = ROUGH if update < RIDGE_UPDATES - 1 else FINE
+        theta = _minimise_cross_entropy(design, y, weights, penalties, theta, curvature, options)
     return axes.weights(theta[1:], theta[0])
 
 
 def _minimise_cross_entropy(
-    design: Array, y: Array, weights: Array, penalties: Array, theta: Array, curvature: Array, steps: int
+    design: Array,
+    y: Array,
+    weights: Array,
+    penalties: Array,
+    theta: Array,
+    curvature: Array,
+    options: dict[str, float],
 ) -> Array:
     from scipy.optimize import minimize
 
@@ -102,10 +114,10 @@ def _minimise_cross_entropy(
     def loss_and_gradient(scaled: Array) -> tuple[float, Array]:
         trial = scaled.reshape(theta.shape) * units
         p = softmax(design @ trial)
-        loss = -weights @ np.log((p * y).sum(axis=1) + 1e-300) + (penalties * trial**2).sum() / 2
+        p_of_truth = (p * y).sum(axis=1)  # (rows,)
+        loss = -weights @ np.log(p_of_truth + 1e-300) + (penalties * trial**2).sum() / 2
         gradient = design.T @ (weights[:, None] * (p - y)) + penalties * trial
         return loss, (gradient * units).ravel()
 
-    options = {"maxiter": steps, "ftol": 1e-4 if steps < 100 else 1e-10}
     found = minimize(loss_and_gradient, (theta / units).ravel(), jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(theta.shape) * units

@@ -34,14 +34,16 @@ class NormalEquations:
         self, design: Design, y: Array, products: tuple[Array, Array] | None = None, may_use_qr: bool = True
     ) -> None:
         """`products` are AᵀWA and AᵀWy, from a caller that has a quicker way to them."""
-        self.design, self.y = design, y
+        self.design = design
+        self.y = y
         self.gram, self.moments = products or design.products(y)
         self.gram_only = not may_use_qr or design.is_sparse
 
     @cached_property
     def penalty(self) -> Array:
         """P penalises every direction of θ but the one that adds a constant to f."""
-        constant, identity = self.design.basis.constant, np.eye(self.design.basis.size)
+        constant = self.design.basis.constant
+        identity = np.eye(self.design.basis.size)
         if constant is None:
             return identity
         return identity - np.outer(constant, constant) / (constant @ constant)
@@ -49,17 +51,21 @@ class NormalEquations:
     def ridge_slope(self, factor: Factor, theta: Array) -> Array:
         """λPθ, without making P."""
         constant = self.design.basis.constant
-        free = (
-            0 if constant is None else np.multiply.outer(constant, constant @ theta) / (constant @ constant)
-        )
-        return factor.ridge * (theta - free)
+        if constant is None:
+            return factor.ridge * theta
+        along_constant = np.multiply.outer(constant, constant @ theta) / (constant @ constant)
+        return factor.ridge * (theta - along_constant)
 
     def factor(self, ridge: float) -> Factor:
         gram = self.gram + ridge * self.penalty if ridge else self.gram
-        triangle, failed = lapack.dpotrf(gram)
+        triangle, failed = lapack.dpotrf(gram)  # Cholesky: triangleᵀ triangle = gram.
         limit = NO_QR_CONDITION**2 if self.gram_only else GRAM_CONDITION
-        if not failed and lapack.dpocon(triangle, abs(gram).sum(axis=0).max())[0] * limit > 1:
-            return Factor(lapack.dtrtri(triangle)[0], ridge, [])
+        if not failed:
+            norm = abs(gram).sum(axis=0).max()
+            inverse_condition, _ = lapack.dpocon(triangle, norm)
+            if inverse_condition * limit > 1:
+                root, _ = lapack.dtrtri(triangle)  # The triangle's inverse.
+                return Factor(root, ridge, [])
         square_root = self._square_root
         if ridge:  # P is its own square.
             square_root = np.vstack([square_root, np.sqrt(ridge) * self.penalty])
@@ -89,17 +95,22 @@ def _orthonormalise(columns: Array, smallest: float) -> tuple[Array, list[int]]:
         inverse, failed = lapack.dtrtri(qr(columns, mode="r")[0][:size])
         if not failed and abs(inverse).max() * smallest < 1:
             return inverse, []
-    q, root = np.zeros((size, len(columns))), np.zeros((size, size))
-    rank, dependent = 0, []
+    q = np.zeros((size, len(columns)))
+    root = np.zeros((size, size))
+    rank = 0
+    dependent = []
     for k in range(size):
-        rest, recipe = columns[:, k].copy(), np.eye(1, size, k)[0]
+        rest = columns[:, k].copy()
+        recipe = np.eye(1, size, k)[0]  # Throughout, rest = columns @ recipe.
         for _ in range(2):  # Once leaves rounding error along the earlier columns.
             along = q[:rank] @ rest
             rest -= along @ q[:rank]
             recipe -= along @ root[:rank]
         length = np.linalg.norm(rest)
         if length > smallest * abs(recipe).max():
-            q[rank], root[rank], rank = rest / length, recipe / length, rank + 1
+            q[rank] = rest / length
+            root[rank] = recipe / length
+            rank += 1
         else:
             dependent.append(k)
     return np.ascontiguousarray(root[:rank].T), dependent

@@ -119,7 +119,8 @@ class LinearFit:
 
 def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool = True) -> LinearFit:
     """Fit one size. Without `raw`, a polynomial's coefficients stay in Chebyshev form."""
-    domain, y = Domain.around(samples.x), samples.y
+    domain = Domain.around(samples.x)
+    y = samples.y
     basis = make_basis(model, domain, seed)
     design = Design(basis, samples.x, samples.weights, group_weights=samples.group_weights())
     equations = NormalEquations(design, y)

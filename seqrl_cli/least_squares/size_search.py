@@ -10,11 +10,14 @@ from seqrl_cli.least_squares.cross_validation import overall
 from seqrl_cli.least_squares.linear import LinearFit, Samples, fit_linear
 from seqrl_cli.least_squares.settings import Architecture
 
-MAX_TERMS, MAX_POWER = 1500, 40
-PATIENCE = 4
+MAX_TERMS = 1500
+MAX_POWER = 40
+PATIENCE = 4  # Sizes in a row that bring nothing.
 # A fast wave looks like noise until the basis can follow it. So some sizes are always tried, and
 # more, as far as the work allows, while most of y is unexplained.
-ALWAYS_TRIED, MOST_TRIED_IN_VAIN, WORK = 40, 400, 1e9
+ALWAYS_TRIED = 40
+MOST_TRIED_IN_VAIN = 400
+WORK = 1e9
 
 
 def fit_best_size(model: Architecture, samples: Samples, seed: int) -> tuple[LinearFit, State | None]:
@@ -31,7 +34,8 @@ def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architect
     size = int(model.size_key == "size" or not model.intercept)
     if model.kind == "spline":
         size += 3 if model.degree is None else int(model.degree)
-    most = min(MAX_TERMS, len(samples) * (model.tilings if model.kind == "tiles" else 1) - 1)
+    terms_per_row = model.tilings if model.kind == "tiles" else 1
+    most = min(MAX_TERMS, len(samples) * terms_per_row - 1)
     while True:
         yield model.replace({model.size_key: size})
         size += max(1, size // (2 if model.kind == "random-features" else 6))
@@ -42,7 +46,9 @@ def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architect
 
 def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int = 0) -> State:
     """The sizes tried, with each one's training and leave-one-out errors by output."""
-    sizes, train, left_out = [], [], []
+    sizes = []
+    train = []
+    left_out = []
     affordable = min(MOST_TRIED_IN_VAIN, len(samples) / 3, np.sqrt(WORK / len(samples)))
     for candidate in candidate_sizes(model, samples):
         fit = fit_linear(candidate, samples, seed, raw=False)
@@ -51,14 +57,19 @@ def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int
         left_out.append(fit.left_out_mse)
         search = {"sizes": sizes, "train_mse": np.array(train), "left_out_mse": np.array(left_out)}
         stale = len(sizes) - 1 - simplest_good(search, samples)
-        is_vain = overall(np.array(left_out).T).min() > 0.5 * overall(left_out[0])
-        if stale >= PATIENCE and fit.basis.size >= max(at_least, ALWAYS_TRIED, is_vain * affordable):
+        lowest = overall(np.array(left_out).T).min()
+        is_mostly_unexplained = lowest > 0.5 * overall(left_out[0])
+        enough_terms = max(at_least, ALWAYS_TRIED, affordable if is_mostly_unexplained else 0)
+        if stale >= PATIENCE and fit.basis.size >= enough_terms:
             break
     return search
 
 
 def simplest_good(search: State, samples: Samples) -> int:
     """The first size whose error is the lowest, give or take the worth of a few parameters."""
-    rounding = (1e-14 * np.maximum(samples.y.max(axis=0), -samples.y.min(axis=0))) ** 2
-    errors = overall((search["left_out_mse"] + rounding).T)
-    return int(np.argmax(errors <= errors.min() * (1 + min(4 / len(samples), 0.1))))
+    largest = np.maximum(samples.y.max(axis=0), -samples.y.min(axis=0))  # (outputs,)
+    rounding = (1e-14 * largest) ** 2  # Errors below this are all as good as none.
+    errors = overall((search["left_out_mse"] + rounding).T)  # (sizes,)
+    allowance = min(4 / len(samples), 0.1)  # A needless parameter adds about 1 / rows to the error.
+    is_good = errors <= errors.min() * (1 + allowance)
+    return int(np.argmax(is_good))

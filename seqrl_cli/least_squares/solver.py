@@ -12,6 +12,9 @@ from seqrl_cli.least_squares.factoring import Factor, NormalEquations
 from seqrl_cli.numerics.arrays import Array
 
 MAX_PASSES = 12
+# Errors, as shares of θ, that lie just below the last digit of each kind of number.
+FLOAT_TOLERANCE = 1e-17
+DOUBLE_DOUBLE_TOLERANCE = 1e-34
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ def solve(equations: NormalEquations, factor: Factor) -> Solution:
         slope, squares = equations.design.gradient(equations.y, theta)
         return slope - equations.ridge_slope(factor, theta), squares
 
-    return Solution(*_refine(gradient, factor.root, factor.solve(equations.moments), 1e-17))
+    start = factor.solve(equations.moments)  # (terms, outputs)
+    theta, squares = _refine(gradient, factor.root, start, FLOAT_TOLERANCE)
+    return Solution(theta, squares)
 
 
 def raw_solution(design: Design, factor: Factor, y: Array, start: Solution) -> tuple[Solution, Array]:
@@ -43,7 +48,7 @@ def raw_solution(design: Design, factor: Factor, y: Array, start: Solution) -> t
         lambda theta: exact_gradient(basis, design.x, y, weights, theta),
         factor.root,
         exact(start.theta),
-        1e-34,
+        DOUBLE_DOUBLE_TOLERANCE,
     )
     return Solution(theta.astype(float), squares), basis.raw_coefficients(theta)
 
@@ -55,15 +60,19 @@ def _refine(
 
     The answer is as accurate as the gradient is, even if the root has only a few right digits.
     """
-    whole = previous = abs(theta.astype(float)).max(axis=0)
-    for _ in range(MAX_PASSES):
+    theta_size = abs(theta.astype(float)).max(axis=0)  # (outputs,)
+    previous_size = theta_size
+    for passes in range(MAX_PASSES):
         slope, squares = gradient(theta)
-        z = root.T @ slope.astype(float)
-        step = root @ z
+        z = root.T @ slope.astype(float)  # (rank, outputs)
+        step = root @ z  # (terms, outputs)
         theta = theta + (exact(step) if theta.dtype == object else step)
-        size = abs(step).max(axis=0)
-        ratio = size / np.maximum(previous, 1e-300)  # The next step would be smaller by as much.
-        if ((size * ratio <= tolerance * whole) | (ratio > 0.5) & (previous is not whole)).all():
+        size = abs(step).max(axis=0)  # (outputs,)
+        ratio = size / np.maximum(previous_size, 1e-300)  # The next step would be smaller by as much.
+        converged = size * ratio <= tolerance * theta_size
+        stalled = (ratio > 0.5) & (passes > 0)
+        if (converged | stalled).all():
             break
-        previous = size
+        previous_size = size
+    # The last step lowered the sum of squares by |z|².
     return theta, np.maximum(squares - (z * z).sum(axis=0), 0)

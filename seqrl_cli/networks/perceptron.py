@@ -1,13 +1,14 @@
 """Regression and classification with the dense network: f(x) = Wₙ σ(… σ(W₁ φ(x) + b₁) …) + bₙ."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from seqrl_cli.contract import State
 from seqrl_cli.least_squares.bases import Domain, make_basis
-from seqrl_cli.least_squares.design import row_blocks
+from seqrl_cli.least_squares.design import BLOCK_VALUES, row_blocks
 from seqrl_cli.least_squares.evidence import softmax
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.least_squares.robust import huber_factors
@@ -15,6 +16,8 @@ from seqrl_cli.least_squares.settings import Architecture
 from seqrl_cli.networks.dense import Dense, initial_weights
 from seqrl_cli.numerics.arrays import Array, Floats
 from seqrl_cli.numerics.seeds import stream
+
+ROUND_BATCHES = 100  # At least, so that a small table is not shuffled anew every few steps.
 
 Batch = tuple[Floats, Floats, Floats | None]
 """Inputs, targets and row weights."""
@@ -90,15 +93,20 @@ class Perceptron:
 def batches(perceptron: Perceptron, rows: Samples, size: int, seed: int, first: int = 0) -> Iterator[Batch]:
     """Shuffled epochs, from batch number `first` on. Many are prepared at once, which is faster."""
     mean_weight = 1.0 if rows.weights is None else rows.weights.mean()
-    epochs = -(-100 * size // len(rows))  # Enough for a round to have 100 batches.
+    epochs = math.ceil(ROUND_BATCHES * size / len(rows))  # In each round, which is shuffled as one.
     per_round = epochs * len(rows) // size
-    together = max(1, 2**16 // (size * int(perceptron.network.sizes[0])))
+    inputs = int(perceptron.network.sizes[0])
+    together = max(1, BLOCK_VALUES // (size * inputs))  # Batches that are prepared at once.
     for number in itertools.count(first // per_round):
-        in_order = np.tile(np.arange(len(rows)), (epochs, 1))
-        order = stream(seed, "order", number).permuted(in_order, axis=1).ravel()[: per_round * size]
+        in_order = np.tile(np.arange(len(rows)), (epochs, 1))  # (epochs, rows)
+        shuffled = stream(seed, "order", number).permuted(in_order, axis=1)
+        order = shuffled.ravel()[: per_round * size]
         for start in range(0, per_round, together):
             chunk = rows[order[start * size : (start + together) * size]]
-            x, y = perceptron.inputs(chunk.x), perceptron.targets(chunk.y)
+            x = perceptron.inputs(chunk.x)
+            y = perceptron.targets(chunk.y)
             w = None if chunk.weights is None else (chunk.weights[:, None] / mean_weight).astype(np.float32)
-            for row in range(max(0, first - number * per_round - start) * size, len(x), size):
-                yield (x[row : row + size], y[row : row + size], None if w is None else w[row : row + size])
+            already_used = max(0, first - number * per_round - start)  # By the run that this one resumes.
+            for row in range(already_used * size, len(x), size):
+                batch = slice(row, row + size)
+                yield x[batch], y[batch], None if w is None else w[batch]

@@ -29,7 +29,10 @@ class Domain:
 
     @classmethod
     def around(cls, x: Array) -> Self:
-        return cls(np.array([c.min() for c in x.T], float), np.array([c.max() for c in x.T], float))
+        # A column at a time, which is faster than min(axis=0) on a narrow table.
+        low = np.array([column.min() for column in x.T], float)
+        high = np.array([column.max() for column in x.T], float)
+        return cls(low, high)
 
     @property
     def centre(self) -> Array:
@@ -38,7 +41,8 @@ class Domain:
     @property
     def scale(self) -> Array:
         half = self.high / 2 - self.low / 2
-        return 1 / np.where(half > 1e-300, half, np.where(self.low == 0, 1.0, abs(self.low)))
+        if_constant = np.where(self.low == 0, 1.0, abs(self.low))
+        return 1 / np.where(half > 1e-300, half, if_constant)
 
     def mapped(self, x: Array) -> Array:
         """u, as inputs by rows, so that loops over rows vectorise."""
@@ -106,7 +110,11 @@ def exponent_count(model: Architecture, inputs: int) -> int:
 
 def product_names(factors: Sequence[Sequence[str]], choices: Indices) -> list[str]:
     """The names that go with `products`."""
-    return ["*".join(factors[i][k] for i, k in enumerate(row) if k) or "1" for row in choices]
+    names = []
+    for row in choices:
+        used = [factors[i][k] for i, k in enumerate(row) if k]
+        names.append("*".join(used) if used else "1")
+    return names
 
 
 def products(tables: Array, choices: Indices) -> Array:
@@ -122,7 +130,8 @@ def _products(tables: Array, choices: Indices) -> Array:
     for term in range(len(choices)):
         for i in range(len(tables)):
             if choices[term, i]:
-                product, factor = out[term], tables[i, choices[term, i]]
+                product = out[term]
+                factor = tables[i, choices[term, i]]
                 for row in range(len(product)):
                     product[row] *= factor[row]
     return out

@@ -24,11 +24,13 @@ class Splines(Basis):
     """B-splines on evenly spaced knots."""
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.domain, self.sizes = domain, np.array(sizes_of(model, len(domain.low)))
+        self.domain = domain
+        self.sizes = np.array(sizes_of(model, len(domain.low)))
         self.degree = model.degree if isinstance(model.degree, int) else 3
         if self.sizes.min() <= self.degree:
             raise InputError(f"model.size: splines of degree {self.degree} need {self.degree + 1} or more")
-        self.size, self.active = int(self.sizes.prod()), (self.degree + 1) ** len(self.sizes)
+        self.size = int(self.sizes.prod())
+        self.active = (self.degree + 1) ** len(self.sizes)
         self.constant = np.ones(self.size)
 
     @staticmethod
@@ -56,12 +58,14 @@ class Tiles(Basis):
     """Grids of indicator functions, each shifted by part of a tile (Sutton and Barto, 9.5.4)."""
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.domain, self.sizes = domain, np.array(sizes_of(model, len(domain.low)))
+        self.domain = domain
+        self.sizes = np.array(sizes_of(model, len(domain.low)))
         # Shifts of 1, 3, 5... units along the inputs avoid the diagonal streaks of equal shifts.
         units = np.outer(np.arange(model.tilings), 2 * np.arange(len(self.sizes)) + 1)
         self.shifts = units % model.tilings / model.tilings
         self.cells = self.sizes + (model.tilings > 1)  # A shifted grid needs one more tile.
-        self.size, self.active = self.count(model, len(self.sizes)), model.tilings
+        self.size = self.count(model, len(self.sizes))
+        self.active = model.tilings
         self.constant = np.ones(self.size) / model.tilings
 
     @staticmethod
@@ -86,21 +90,26 @@ def sparse_rows(columns: Columns, values: Array, width: int) -> csr_array:
 @kernel
 def _b_splines(u: Array, size: int, degree: int) -> tuple[Columns, Array]:
     """The degree + 1 splines that cover each point, by the recursion of Cox and de Boor."""
-    intervals, rows = size - degree, len(u)
+    intervals = size - degree
+    rows = len(u)
     columns = np.empty((degree + 1, rows), np.int32)
     b = np.zeros((degree + 1, rows))
     t = np.empty(rows)
     for row in range(rows):
         position = min(max((u[row] + 1) / 2, 0.0), 1.0) * intervals
         columns[0, row] = min(int(position), intervals - 1)
-        t[row], b[0, row] = position - columns[0, row], 1.0
+        t[row] = position - columns[0, row]
+        b[0, row] = 1.0
     for d in range(1, degree + 1):
         for row in range(rows):
             columns[d, row] = columns[0, row] + d
         for j in range(d, 0, -1):
-            here, left = b[j], b[j - 1]
+            here = b[j]
+            left = b[j - 1]
             for row in range(rows):
-                here[row] = ((t[row] + d - j) * left[row] + (j + 1 - t[row]) * here[row]) / d
+                rising = (t[row] + d - j) * left[row]
+                falling = (j + 1 - t[row]) * here[row]
+                here[row] = (rising + falling) / d
         for row in range(rows):
             b[0, row] *= (1 - t[row]) / d
     return columns, b

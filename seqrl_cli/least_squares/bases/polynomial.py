@@ -6,7 +6,7 @@ exact fractions.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -33,7 +33,9 @@ exact: Any = np.frompyfunc(Fraction, 1, 1)
 
 class Polynomial(Basis):
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.domain, self.degree, self.intercept = domain, degree_of(model), model.intercept
+        self.domain = domain
+        self.degree = degree_of(model)
+        self.intercept = model.intercept
         self.choices = exponents(model, len(domain.low))
         self.size = self.active = len(self.choices) - (not self.intercept)
         self.constant = first_term(self.size, self.intercept)
@@ -68,7 +70,8 @@ class Polynomial(Basis):
 
     def raw_coefficients(self, theta: Exact) -> Array:
         weights = self.chebyshev_weights(theta)
-        raw, rounding = np.zeros_like(weights), np.zeros_like(weights)
+        raw = np.zeros_like(weights)
+        rounding = np.zeros_like(weights)
         largest = abs(weights).max(axis=0)
         for (power, term), factor in self._expansion.items():
             raw[power] += factor * weights[term]
@@ -99,14 +102,17 @@ class Polynomial(Basis):
     @cached_property
     def _expansion(self) -> dict[tuple[int, int], Fraction]:
         """How much of each raw term there is in each Chebyshev term."""
-        used = [tuple((i, k) for i, k in enumerate(row) if k) for row in self.choices.tolist()]
+        used = [_factors(enumerate(degrees)) for degrees in self.choices.tolist()]
         position = {factors: term for term, factors in enumerate(used)}
         expansion = {}
         for term, factors in enumerate(used):
-            options = [[(i, j, c) for j, c in enumerate(self._powers[i][k])] for i, k in factors]
-            for picked in itertools.product(*options):
-                power = position[tuple((i, j) for i, j, _ in picked if j)]
-                expansion[power, term] = Fraction(math.prod(c for _, _, c in picked))
+            # Multiply out: take one power of x from each factor Tₖ, in every way.
+            inputs = [i for i, _ in factors]
+            polynomials = [self._powers[i][k] for i, k in factors]
+            for powers in itertools.product(*(range(k + 1) for _, k in factors)):
+                raw_term = position[_factors(zip(inputs, powers, strict=True))]
+                coefficients = [each[j] for each, j in zip(polynomials, powers, strict=True)]
+                expansion[raw_term, term] = Fraction(math.prod(coefficients))
         return expansion
 
     @cached_property
@@ -117,17 +123,27 @@ class Polynomial(Basis):
         functions stay well apart even when the data lie far from the origin.
         """
         at_zero = [self._expansion[0, term] for term in range(len(self.choices))]
-        kept, pivots, pivot = [], [], 0
+        kept = []
+        pivots = []
+        pivot = 0
         for term in range(1, len(at_zero)):
             if abs(at_zero[term]) > 2 * abs(at_zero[pivot]):
                 term, pivot = pivot, term
             kept.append(term)
             pivots.append(pivot)
-        return (kept, pivots, np.array([at_zero[k] / at_zero[p] for k, p in zip(kept, pivots, strict=True)]))
+        ratios = [at_zero[k] / at_zero[p] for k, p in zip(kept, pivots, strict=True)]
+        return kept, pivots, np.array(ratios)
+
+
+def _factors(degrees: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """A term's pairs of input and degree, without those of degree 0."""
+    return tuple((i, k) for i, k in degrees if k)
 
 
 def _rounded(values: Any) -> Array:
     def nearest(value: Fraction) -> float:
-        return float(value) if abs(value) < 1e308 else math.inf if value > 0 else -math.inf
+        if abs(value) < 1e308:
+            return float(value)
+        return math.inf if value > 0 else -math.inf
 
     return np.frompyfunc(nearest, 1, 1)(values).astype(float)

@@ -26,7 +26,8 @@ class Chebyshev(Basis):
     """Tₖ(u) = cos(k arccos u): the same functions as powers span, but nearly orthogonal."""
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.domain, self.degree = domain, degree_of(model)
+        self.domain = domain
+        self.degree = degree_of(model)
         self.choices = exponents(model, len(domain.low))[not model.intercept :]
         self.size = self.active = len(self.choices)
         self.constant = first_term(self.size, model.intercept)
@@ -50,14 +51,15 @@ class Fourier(Basis):
     """
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.low, self.degree = domain.low, degree_of(model)
+        self.low = domain.low
+        self.degree = degree_of(model)
         self.omega = 2 * np.pi / (4 / domain.scale if model.period is None else np.array(model.period))
         self.omega = np.broadcast_to(self.omega, self.low.shape)
-        waves = [
-            choice
-            for harmonics in exponents(model, len(self.low))
-            for choice in itertools.product(*([2 * k - 1, 2 * k] if k else [0] for k in harmonics))
-        ]
+        waves: list[tuple[int, ...]] = []
+        for harmonics in exponents(model, len(self.low)):
+            # In an input's table, harmonic k has its cosine at 2k - 1 and its sine at 2k.
+            places = [[2 * k - 1, 2 * k] if k else [0] for k in harmonics]
+            waves.extend(itertools.product(*places))
         self.choices = np.array(waves)[not model.intercept :]
         self.size = self.active = len(self.choices)
         self.constant = first_term(self.size, model.intercept)
@@ -65,8 +67,11 @@ class Fourier(Basis):
     @staticmethod
     def count(model: Architecture, inputs: int) -> int:
         degree = degree_of(model)
-        total = sum(2**k * math.comb(inputs, k) * math.comb(degree, k) for k in range(inputs + 1))
-        return ((2 * degree + 1) ** inputs if model.product == "tensor" else total) - (not model.intercept)
+        if model.product == "tensor":
+            total = (2 * degree + 1) ** inputs
+        else:  # Pick k inputs, share the degree among them, and give each a cosine or a sine.
+            total = sum(2**k * math.comb(inputs, k) * math.comb(degree, k) for k in range(inputs + 1))
+        return total - (not model.intercept)
 
     def __call__(self, x: Array) -> Array:
         angles = np.ascontiguousarray(((x - self.low) * self.omega).T)
@@ -85,7 +90,8 @@ class Gaussians(Basis):
     """Radial basis functions on a grid, with σ of `model.width` times its spacing."""
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.domain, sizes = domain, sizes_of(model, len(domain.low))
+        self.domain = domain
+        sizes = sizes_of(model, len(domain.low))
         self.centres = [np.linspace(-1, 1, n) if n > 1 else np.zeros(1) for n in sizes]
         self.sigmas = [model.width * 2 / max(n - 1, 1) for n in sizes]
         grid = itertools.product(*(range(1, n + 1) for n in sizes))
@@ -122,7 +128,9 @@ class RandomFeatures(Basis):
     """
 
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
-        self.domain, inputs, count = domain, len(domain.low), sizes_of(model, 1)[0]
+        self.domain = domain
+        inputs = len(domain.low)
+        count = sizes_of(model, 1)[0]
         highest = max(2.0, count ** (1 / inputs) / 2)
         scales = np.geomspace(0.5, highest, count) / (model.width * math.sqrt(inputs))
         self.frequencies = rng.standard_normal((inputs, count)) * scales
@@ -150,7 +158,10 @@ def chebyshev_tables(u: Array, degree: int) -> Array:
     t = np.empty((len(u), degree + 1, u.shape[1]))
     for i in range(len(u)):
         for k in range(degree + 1):
-            out, x, last, before = t[i, k], u[i], t[i, max(k - 1, 0)], t[i, max(k - 2, 0)]
+            out = t[i, k]
+            x = u[i]
+            last = t[i, max(k - 1, 0)]
+            before = t[i, max(k - 2, 0)]
             if k < 2:
                 for row in range(len(x)):
                     out[row] = x[row] if k else 1.0

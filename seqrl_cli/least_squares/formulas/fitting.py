@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from seqrl_cli.contract import InputError, State
+from seqrl_cli.least_squares.cross_validation import CERTAIN
 from seqrl_cli.least_squares.formulas.parsing import parse
 from seqrl_cli.least_squares.formulas.problem import Formula, Problem
 from seqrl_cli.least_squares.formulas.search import search
@@ -164,6 +165,7 @@ def polish(problem: Problem, values: Array) -> Array:
     with np.errstate(all="ignore"):
         found = least_squares(residuals, values, jacobian, bounds, x_scale="jac", max_nfev=500, **tolerances)
     values = found.x
+    cost_limit = _tie_limit(problem, 2 * found.cost)  # SciPy's cost is half the sum of squares.
 
     # The cost is flat to rounding long before the parameters are. Its gradient still shows the way.
     previous = np.inf
@@ -173,10 +175,11 @@ def polish(problem: Problem, values: Array) -> Array:
         step = np.linalg.lstsq(slopes / lengths, -residuals(values), rcond=SINGULAR)[0]
         trial = values + step / lengths
         is_inside = ((problem.low <= trial) & (trial <= problem.high)).all()
-        is_no_worse = is_inside and _cost(problem, trial) <= _tie_limit(problem, 2 * found.cost)
+        is_no_worse = is_inside and _cost(problem, trial) <= cost_limit
         if not (is_no_worse and np.linalg.norm(step) < previous):
             break
-        values, previous = trial, float(np.linalg.norm(step))
+        values = trial
+        previous = float(np.linalg.norm(step))
     return values
 
 
@@ -194,7 +197,7 @@ def summarise(problem: Problem, text: str, values: Array) -> FormulaFit:
     leverage = (left[:, has_effect] ** 2).sum(axis=1)
     if samples.groups is not None:
         leverage = np.bincount(samples.groups, leverage)[samples.groups]
-    left_out = residuals / np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+    left_out = residuals / np.where(leverage < 1 - CERTAIN, 1 - leverage, np.nan)
     freedom = float(len(samples) - has_effect.sum())
     total_weight = (problem.root_weights**2).sum()
     return FormulaFit(

@@ -14,6 +14,9 @@ from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
 FIRST_DAMPING = 1e-2
+LEAST_DAMPING = 1e-14  # It only keeps the equations solvable.
+SLIGHT_DAMPING = 1e-4  # Below this, a small gain is not just the damping's doing.
+MOST_DAMPING = 1e7  # A guess that needs more is stuck.
 SETTLED = 1e-9  # A step that lowers the cost by a smaller share ends a descent.
 
 
@@ -80,7 +83,7 @@ class Problem:
         residuals, slopes = self.linearised(guesses, is_linear)
         with np.errstate(all="ignore"):
             if is_linear.any():
-                solved = _damped_steps(slopes, residuals, 1e-14)
+                solved = _damped_steps(slopes, residuals, LEAST_DAMPING)
                 solved = solved.clip(self.low[is_linear], self.high[is_linear])
                 guesses[:, is_linear] = solved
                 residuals = residuals - np.einsum("gk,gkr->gr", solved, slopes)
@@ -96,7 +99,7 @@ class Problem:
             if not moving.size:
                 break
             residuals, slopes = self.linearised(guesses[moving])
-            by_parameter = damping[moving, None] * ~self.formula.is_linear + 1e-14
+            by_parameter = damping[moving, None] * ~self.formula.is_linear + LEAST_DAMPING
             trials, trial_costs = self.projected(
                 guesses[moving] + _damped_steps(slopes, residuals, by_parameter)
             )
@@ -105,8 +108,8 @@ class Problem:
             guesses[moving[is_better]] = trials[is_better]
             costs[moving[is_better]] = trial_costs[is_better]
             damping[moving] *= np.where(is_better, 0.2, 6.0)
-            has_settled = is_better & (gains < SETTLED) & (damping[moving] < 1e-4)
-            moving = moving[~has_settled & (damping[moving] < 1e7)]
+            has_settled = is_better & (gains < SETTLED) & (damping[moving] < SLIGHT_DAMPING)
+            moving = moving[~has_settled & (damping[moving] < MOST_DAMPING)]
         return guesses, costs
 
 

@@ -11,12 +11,17 @@ from seqrl_cli.least_squares.formulas.problem import Problem
 from seqrl_cli.numerics.arrays import Array
 
 SEARCH_ROWS = 300
-FIRST_GUESSES, GUESSES_BY_PARAMETER = 1500, 500
-DESCENDING, DESCENT_STEPS = 80, 40
-PARENTS, CHILDREN_BY_PARAMETER = 2, 8
-MOST_ROUNDS, PATIENCE = 12, 3
+FIRST_GUESSES = 1500
+GUESSES_BY_PARAMETER = 500
+DESCENDING = 80
+DESCENT_STEPS = 40
+PARENTS = 2
+CHILDREN_BY_PARAMETER = 8
+MOST_ROUNDS = 12
+PATIENCE = 3
 MOST_CYCLES = 1000  # Over the range of an input.
 KEPT = 12
+GUESSES_AT_ONCE = 250  # Each needs an array of slopes, so this bounds the memory.
 
 
 def search(problem: Problem, hints: Array, rng: np.random.Generator) -> Array:
@@ -49,9 +54,8 @@ def search(problem: Problem, hints: Array, rng: np.random.Generator) -> Array:
 
 
 def _best(problem: Problem, guesses: Array, count: int) -> Array:
-    costs = np.concatenate(
-        [problem.projected(block)[1] for block in np.array_split(guesses, len(guesses) // 250 + 1)]
-    )
+    blocks = np.array_split(guesses, len(guesses) // GUESSES_AT_ONCE + 1)
+    costs = np.concatenate([problem.projected(block)[1] for block in blocks])
     return guesses[np.argsort(costs, kind="stable")[:count]]
 
 
@@ -93,23 +97,18 @@ class Scales:
     def draw(self, k: int, count: int) -> Array:
         rng = self.rng
         column = rng.integers(self.x.shape[1], size=count)
-        span, size = self.spans[column], self.sizes[column]
+        span = self.spans[column]
+        size = self.sizes[column]
         place = self.x[rng.integers(len(self.x), size=count), column]
         factor = 10 ** rng.normal(0, 0.8, count) * rng.choice([1, -1], count, p=[0.75, 0.25])
         power = rng.choice([-3, -2, -1, 2], count)
-        kinds = [
-            place,
-            place,
-            0.2 * span * factor,
-            0.2 * span * factor,
-            size * factor * 10 ** rng.choice([0, 1.5], count),
-            3 / span * factor,
-            3 / span * factor,
-            size**power * factor,
-            self.y_size * factor,
-            factor,
-            factor,
-        ]
+        length = 0.2 * span * factor
+        magnitude = size * factor * 10 ** rng.choice([0, 1.5], count)
+        rate = 3 / span * factor
+        coefficient = size**power * factor  # Of a power of x.
+        height = self.y_size * factor
+        # The commoner kinds are listed twice, and so drawn twice as often.
+        kinds = [place, place, length, length, magnitude, rate, rate, coefficient, height, factor, factor]
         values = np.choose(rng.integers(len(kinds), size=count), kinds)
         return self._within_bounds(values, self.problem.low[k], self.problem.high[k])
 

@@ -10,7 +10,8 @@ from seqrl_cli.least_squares.size_search import search_sizes
 from seqrl_cli.plots.style import BLUE, GREY, RED, log_scale, panels, styled
 from seqrl_cli.trainers.fit.figures import along_first_input, thinned
 
-MAX_CURVES, MAX_SEARCH_ROWS = 64, 20_000
+MAX_CURVES = 64
+MAX_SEARCH_ROWS = 20_000
 
 
 @styled

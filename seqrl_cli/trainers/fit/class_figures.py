@@ -10,7 +10,9 @@ from seqrl_cli.plots.style import COLOURS, panels, styled
 from seqrl_cli.tables.encoding import Column
 from seqrl_cli.trainers.fit.figures import Values, effects_of, thinned
 
-RESOLUTION, MAX_POINTS, MAX_LABELLED = 150, 2000, 20
+RESOLUTION = 150
+MAX_POINTS = 2000
+MAX_LABELLED = 20
 MARKERS = "o^sDv"
 
 

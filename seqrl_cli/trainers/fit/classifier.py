@@ -54,7 +54,8 @@ class Classifier(Fitted):
     def scored(self, known: Samples, unseen: Samples) -> Evaluation:
         rows, method = self._test_rows(known, unseen)
         if rows is None:
-            scores, logistic = self.state["cross_validation"]["scores"], self.state["logistic_scores"]
+            scores = self.state["cross_validation"]["scores"]
+            logistic = self.state["logistic_scores"]
         else:
             scores = class_scores(self.values(rows.x), rows)
             logistic = class_scores(self.logistic.predict(rows.x), rows)
@@ -116,5 +117,11 @@ class Classifier(Fitted):
 
 def _as_written(classes: list[str]) -> np.ndarray:
     """Classes that are whole numbers come back as numbers."""
-    is_whole = all(level.removeprefix("-").isdecimal() and level == str(int(level)) for level in classes)
-    return np.array([int(level) for level in classes]) if is_whole else np.array(classes, object)
+    if all(map(_is_whole_number, classes)):
+        return np.array([int(level) for level in classes])
+    return np.array(classes, object)
+
+
+def _is_whole_number(level: str) -> bool:
+    """Not 007, which would lose its zeros."""
+    return level.removeprefix("-").isdecimal() and level == str(int(level))

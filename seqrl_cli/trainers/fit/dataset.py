@@ -63,13 +63,15 @@ def recipe_of(data: FitData) -> str:
 
 
 def _generated(data: FitData) -> Dataset:
-    function, rng = FUNCTIONS[str(data.function)], stream(data.seed, "samples")
+    function = FUNCTIONS[str(data.function)]
+    rng = stream(data.seed, "samples")
     require_memory(40 * data.size * function.inputs, f"data.size of {data.size:,}", "lower it")
     low, high = data.domain or function.domain
     x = rng.uniform(low, high, (data.size, function.inputs))
     y = function(x)
     y += rng.normal(0, data.noise, y.shape)
-    x_names, y_names = _numbered("x", x.shape[1]), _numbered("y", y.shape[1])
+    x_names = _numbered("x", x.shape[1])
+    y_names = _numbered("y", y.shape[1])
     return Dataset(Samples(x, y), x_names, y_names, recipe=recipe_of(data))
 
 

@@ -21,13 +21,15 @@ from seqrl_cli.trainers.fit.scores import (
 from seqrl_cli.trainers.fit.settings import FitSettings
 from seqrl_cli.trainers.fit.splits import split
 
-VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 20_000
+VALIDATION_SHARE = 0.1
+MAX_VALIDATION_ROWS = 20_000
 
 
 class PerceptronTrainer:
     def __init__(self, settings: FitSettings, dataset: Dataset) -> None:
         self.settings = settings
-        data, train = settings.data, settings.train
+        data = settings.data
+        train = settings.train
         known, _ = split(dataset.samples, data.holdout, data.seed, "test")
         if len(known) < 2:
             raise InputError("data: an mlp needs at least 2 rows besides those held out")
@@ -51,7 +53,8 @@ class PerceptronTrainer:
         self.batches = self._batches()
 
     def advance(self, until: int) -> None:
-        train, weights = self.settings.train, self.perceptron.network.weights
+        train = self.settings.train
+        weights = self.perceptron.network.weights
         with np.errstate(all="ignore"):  # An overflow is reported below, by its step.
             while self.step < until:
                 loss, gradient = self.perceptron.gradient(*next(self.batches))
@@ -97,5 +100,6 @@ class PerceptronTrainer:
     def restore(self, state: State) -> None:
         self.perceptron.network.weights[:] = state["model"]["weights"]
         self.optimiser.restore(state["optimiser"])
-        self.averages, self.step = Averages(state["averages"]), state["step"]
+        self.averages = Averages(state["averages"])
+        self.step = state["step"]
         self.batches = self._batches()

@@ -14,8 +14,13 @@ from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import BLUE, COLOURS, GREY, RED, panels, styled
 from seqrl_cli.tables.encoding import Column
 
-MAX_POINTS, MAX_ERROR_BARS, MAX_OUTPUTS, MAX_EFFECTS, MAX_LEVELS = 5000, 300, 6, 12, 15
-EFFECT_ROWS, EFFECT_POINTS = 60, 40
+MAX_POINTS = 5000
+MAX_ERROR_BARS = 300
+MAX_OUTPUTS = 6
+MAX_EFFECTS = 12
+MAX_LEVELS = 15
+EFFECT_ROWS = 60
+EFFECT_POINTS = 40
 
 Values = Callable[[Array], Array]
 
@@ -59,8 +64,10 @@ def fit_figure(subject: Subject, known: Samples, unseen: Samples, level: float) 
                 )
         if inputs == 1:
             _curve(axes, subject, output, level)
+        elif is_surface:
+            _surface(axes, subject, output)
         else:
-            (_surface if is_surface else _diagonal)(axes, subject, output)
+            _diagonal(axes, subject, output)
         if subject.equations:
             axes.set_title(_wrapped(subject.equations[output]), fontsize=9)
         axes.legend()
@@ -92,7 +99,8 @@ def _surface(axes: Axes, subject: Subject, output: int) -> None:
 
 
 def _diagonal(axes: Axes, subject: Subject, output: int) -> None:
-    ends, name = axes.get_xlim(), subject.y_names[output]
+    ends = axes.get_xlim()
+    name = subject.y_names[output]
     axes.plot(ends, ends, color=BLUE, label="a perfect fit")
     axes.set(xlabel=f"predicted {name}", ylabel=f"observed {name}")
 
@@ -134,7 +142,8 @@ class Effect:
 def effects_of(values: Values, columns: list[Column], x: Array) -> list[Effect]:
     """The largest first."""
     rows = x[np.random.default_rng(0).permutation(len(x))[:EFFECT_ROWS]]
-    effects, first = [], 0
+    effects = []
+    first = 0
     for column in columns:
         if column.kind == "category":
             settings = np.arange(min(len(column.levels), MAX_LEVELS), dtype=float)
@@ -177,18 +186,15 @@ def _groups(known: Samples, unseen: Samples) -> list[tuple[str, str, Samples]]:
     groups = []
     for label, colour, rows in ("training rows", GREY, known), ("held-out rows", RED, unseen):
         if len(rows):
-            groups.append(
-                (
-                    f"{label} (a sample)" if len(rows) > MAX_POINTS else label,
-                    colour,
-                    thinned(rows, MAX_POINTS),
-                )
-            )
+            shown = f"{label} (a sample)" if len(rows) > MAX_POINTS else label
+            groups.append((shown, colour, thinned(rows, MAX_POINTS)))
     return groups
 
 
 def thinned(rows: Samples, most: int) -> Samples:
-    return rows if len(rows) <= most else rows[np.random.default_rng(0).choice(len(rows), most, False)]
+    if len(rows) <= most:
+        return rows
+    return rows[np.random.default_rng(0).choice(len(rows), most, replace=False)]
 
 
 def along_first_input(domain: Domain) -> Array:

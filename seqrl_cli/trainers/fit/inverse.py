@@ -8,11 +8,11 @@ from collections.abc import Callable
 import numpy as np
 
 from seqrl_cli.least_squares.bases import Domain
-from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
 GRID = 601
 BEYOND = 0.25  # Of the range of x, on each side.
-HALVINGS = 45
+HALVINGS = 45  # They take a cell of the grid down to rounding.
 BLOCK_ROWS = 2000
 
 Margins = Callable[[Array, Array | None], Array | None]
@@ -26,26 +26,17 @@ def invert(
     grid = low + (high - low) * np.linspace(-BEYOND, 1 + BEYOND, GRID)
     curve = values(grid[:, None])[:, 0]
     is_inside = (grid[1:] > low) & (grid[:-1] < high)  # (cells,)
-    cells = np.zeros(len(y), np.int64)
-    reasons = np.full(len(y), "", object)
-    for start in range(0, len(y), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        misses = curve - y[rows, None]  # (rows, GRID)
-        crosses = ((misses[:, :-1] <= 0) & (misses[:, 1:] > 0)) | (
-            (misses[:, :-1] >= 0) & (misses[:, 1:] < 0)
-        )
-        # A curve may turn back beyond the data, and that is no rival to a crossing within it.
-        crosses &= is_inside | ~(crosses & is_inside).any(axis=1, keepdims=True)
-        cells[rows] = crosses.argmax(axis=1)
-        reasons[rows][crosses.sum(axis=1) > 1] = "the curve has this value at several places"
-        reasons[rows][crosses.sum(axis=1) == 0] = "the curve does not reach this value near the data"
-    reasons[np.isnan(y)] = "the value is missing"
+    cells, reasons = _crossings(curve, is_inside, y)
 
     def miss(x: Array) -> Array:
         return values(x[:, None])[:, 0] - y
 
     rises = curve[cells + 1] > curve[cells]
-    estimate = _last_true(lambda x: (miss(x) <= 0) == rises, grid[cells], grid[cells + 1])
+
+    def is_before_crossing(x: Array) -> Mask:
+        return (miss(x) <= 0) == rises
+
+    estimate = _last_true(is_before_crossing, grid[cells], grid[cells + 1])
     if margins(grid[:1, None], None) is None:
         return {"pred": estimate}, reasons
 
@@ -54,6 +45,27 @@ def invert(
 
     ends = [_edge(is_plausible, estimate, sign * (high - low)) for sign in (-1, 1)]
     return {"pred": estimate, "lo": ends[0], "hi": ends[1]}, reasons
+
+
+def _crossings(curve: Array, is_inside: Mask, y: Array) -> tuple[Indices, np.ndarray]:
+    """The cell of the grid in which the curve passes each y; and the reason, if not just one does."""
+    cells = np.zeros(len(y), np.int64)
+    reasons = np.full(len(y), "", object)
+    for start in range(0, len(y), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        misses = curve - y[rows, None]  # (rows, GRID)
+        upwards = (misses[:, :-1] <= 0) & (misses[:, 1:] > 0)  # (rows, cells)
+        downwards = (misses[:, :-1] >= 0) & (misses[:, 1:] < 0)
+        crosses = upwards | downwards
+        # A curve may turn back beyond the data, and that is no rival to a crossing within it.
+        has_one_inside = (crosses & is_inside).any(axis=1, keepdims=True)  # (rows, 1)
+        crosses &= is_inside | ~has_one_inside
+        cells[rows] = crosses.argmax(axis=1)
+        counts = crosses.sum(axis=1)
+        reasons[rows][counts > 1] = "the curve has this value at several places"
+        reasons[rows][counts == 0] = "the curve does not reach this value near the data"
+    reasons[np.isnan(y)] = "the value is missing"
+    return cells, reasons
 
 
 def _edge(is_plausible: Callable[[Array], Mask], start: Array, reach: float) -> Array:

@@ -84,7 +84,8 @@ class Fitted(ABC):
 
     def _require_same_use(self, dataset: Dataset) -> None:
         """On the training data these keys could change nothing, and must not seem to."""
-        data, state = self.settings.data, self.state
+        data = self.settings.data
+        state = self.state
         changed = {
             "holdout": data.holdout != state["holdout"],
             "copies_together": data.copies_together != state["copies_together"],
@@ -164,15 +165,22 @@ class Fitted(ABC):
                 lacks = np.isnan(column.encoded(table)).any(axis=1)
                 reasons[lacks] = f"{column.name} has a category that training never saw"
                 reasons[lacks & column.is_blank(table)] = f"{column.name} is missing"
-            first = gaps.argmax()
-            log.warning(
-                f"{table.where(first)}: {reasons[first]}; rows that get no prediction: {gaps.sum():,}"
-            )
             x[gaps] = self.domain.centre
-        outside = ((x < self.domain.low) | (x > self.domain.high)).any(axis=1)
+        self.warn_of_rows(table, x, reasons)
+        return x, reasons
+
+    def warn_of_rows(self, table: "Table", x: Array, reasons: np.ndarray) -> None:
+        """Of those that get no prediction, and those of the others that lie beyond the training data."""
+        lacking = reasons != ""
+        if lacking.any():
+            first = lacking.argmax()
+            log.warning(
+                f"{table.where(first)}: {reasons[first]}; rows that get no prediction: {lacking.sum():,}"
+            )
+        is_beyond = (x < self.domain.low) | (x > self.domain.high)  # (rows, inputs)
+        outside = is_beyond.any(axis=1) & ~lacking
         if outside.any():
             log.warning("%s: rows outside the range of the training data: %d", table.name, outside.sum())
-        return x, reasons
 
     def beside(self, table: "Table", outputs: dict[str, Any], reasons: np.ndarray) -> "DataFrame":
         lacking = reasons != ""

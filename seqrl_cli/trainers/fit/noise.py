@@ -12,6 +12,8 @@ from seqrl_cli.numerics.arrays import Array
 
 MOST_KNOTS = 40
 ROWS_FOR_A_VARIANCE = 60
+ROWS_FOR_A_WEIGHT = 10  # Averaged, where weights jump about from row to row.
+KNOWN_NOISE_FREEDOM = 1e12  # With so many degrees of freedom, Student's t is the normal distribution.
 UNEVEN = 2.0  # Between the largest and the smallest typical error. Less may be chance.
 UNLIKELY = 0.005  # On either side.
 
@@ -26,11 +28,15 @@ def curve_of_weights(rows: Samples, fitted: Array) -> State:
     places = positions(rows.x, fitted)
     variances = 1 / rows.weights_or_ones()
     in_order = variances[np.argsort(places, kind="stable")]
-    is_smooth = (
-        np.mean(np.diff(np.log(in_order)) ** 2) <= 0.5 * np.log(in_order).var() if len(rows) > 1 else True
-    )
-    knots = len(rows) if is_smooth else len(rows) // 10
+    knots = len(rows) if _is_smooth(np.log(in_order)) else len(rows) // ROWS_FOR_A_WEIGHT
     return _curve(places, variances, int(np.clip(knots, 1, MOST_KNOTS)))
+
+
+def _is_smooth(values: Array) -> bool:
+    """In a random order, neighbours would differ by twice the variance, in the mean square."""
+    if len(values) < 2:
+        return True
+    return bool(np.mean(np.diff(values) ** 2) <= 0.5 * values.var())
 
 
 def curve_of_errors(rows: Samples, predicted: Array) -> State | None:
@@ -40,7 +46,9 @@ def curve_of_errors(rows: Samples, predicted: Array) -> State | None:
     if knots < 2 or rows.y.shape[1] > 1 or not squares.any():
         return None
     curve = _curve(positions(rows.x, predicted), squares / squares.mean(), knots)
-    return curve if curve["variances"].max() > UNEVEN**2 * curve["variances"].min() else None
+    variances = curve["variances"]
+    is_uneven = variances.max() > UNEVEN**2 * variances.min()
+    return curve if is_uneven else None
 
 
 def _curve(places: Array, variances: Array, knots: int) -> State:
@@ -61,11 +69,11 @@ def row_variances(curve: State, x: Array, fitted: Array) -> Array:
 
 def trusting_sigma(fit: Any) -> Any:
     """The user's deviations are the noise, unless the residuals clearly say otherwise."""
-    below = chdtr(fit.freedom, fit.noise * fit.freedom)
+    below = chdtr(fit.freedom, fit.noise * fit.freedom)  # The chance of a χ² below this fit's.
     if ((below < UNLIKELY) | (below > 1 - UNLIKELY)).any():
         ratio = np.sqrt(fit.noise.mean())
         log.warning(
             f"the residuals are {ratio:.3g} times data.sigma, so errors and intervals are scaled by that"
         )
         return fit
-    return replace(fit, noise=np.ones_like(fit.noise), freedom=1e12)
+    return replace(fit, noise=np.ones_like(fit.noise), freedom=KNOWN_NOISE_FREEDOM)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seqrl_cli.contract import Evaluation, InputError, State, log
+from seqrl_cli.contract import Evaluation, InputError, State
 from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.tables.settings import as_list
 from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.model import Fitted
-from seqrl_cli.trainers.fit.noise import row_variances
+from seqrl_cli.trainers.fit.noise import KNOWN_NOISE_FREEDOM, row_variances
 from seqrl_cli.trainers.fit.scores import mean_squared_errors, r_squared, scores, variances_of
 from seqrl_cli.trainers.fit.settings import FitSettings
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Regression(Fitted):
     noise: Array | None = None
     """Each output's variance, for a row of weight 1. With None, there are no intervals."""
-    freedom: float = 1e12
+    freedom: float = KNOWN_NOISE_FREEDOM
 
     def __init__(self, settings: FitSettings, state: State) -> None:
         super().__init__(settings, state)
@@ -126,17 +126,7 @@ class Regression(Fitted):
         y = table.matrix(self.y_names)[:, 0]
         with np.errstate(all="ignore"):
             found, reasons = invert(self.values, self.margins, self.domain, y, self._weights(table))
-        lacking = reasons != ""
-        if lacking.any():
-            first = lacking.argmax()
-            log.warning(
-                f"{table.where(first)}: {reasons[first]}; rows that get no prediction: {lacking.sum():,}"
-            )
-        outside = (found["pred"] < self.domain.low) | (found["pred"] > self.domain.high)
-        if (outside & ~lacking).any():
-            log.warning(
-                "%s: rows outside the range of the training data: %d", table.name, (outside & ~lacking).sum()
-            )
+        self.warn_of_rows(table, found["pred"][:, None], reasons)
         return self.beside(table, {f"{self.x_names[0]}_{part}": found[part] for part in found}, reasons)
 
     def figures(self, dataset: Dataset) -> dict[str, "Figure"]:

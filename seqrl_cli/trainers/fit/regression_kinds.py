@@ -43,7 +43,7 @@ class LinearModel(Regression):
             or np.count_nonzero(fit.coefficients, axis=0).max() > MOST_TERMS_SHOWN
         ):
             return []
-        terms = fit.basis.terms([f"[{name}]" if set(name) & set(" =") else name for name in self.x_names])
+        terms = fit.basis.terms([_as_one_word(name) for name in self.x_names])
         digits = _digits_needed(self.domain, int(fit.model.degree or 0))
         pairs = zip(self.y_names, fit.coefficients.T, strict=True)
         return [f"{name} = {_sum_of_terms(coefficients, terms, digits)}" for name, coefficients in pairs]
@@ -67,7 +67,8 @@ class LinearModel(Regression):
 
     def evaluate(self, dataset: Dataset) -> Evaluation:
         evaluation = super().evaluate(dataset)
-        model, size = self.fit.model, self.fit.basis.size
+        model = self.fit.model
+        size = self.fit.basis.size
         evaluation.notes.append(
             f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, "
             f"{size} term{'s' * (size > 1)}, ridge {model.ridge:.3g}."
@@ -90,6 +91,10 @@ class LinearModel(Regression):
             "basis": basis_figure(self.fit, self.x_names, self.y_names),
             "error-against-size": size_figure(self.fit, self.state["search"], model, known),
         }
+
+
+def _as_one_word(name: str) -> str:
+    return f"[{name}]" if " " in name or "=" in name else name
 
 
 def _digits_needed(domain: Domain, degree: int) -> int:
@@ -141,7 +146,8 @@ class FormulaModel(Regression):
         from scipy.special import stdtrit
 
         evaluation = super().evaluate(dataset)
-        fit, names = self.fit, self.fit.formula.parameters
+        fit = self.fit
+        names = self.fit.formula.parameters
         margins = stdtrit(fit.freedom, (1 + self.settings.eval.level) / 2) * fit.standard_errors()
         evaluation.artefacts["coefficients.csv"] = {
             "output": self.y_names * len(names),
@@ -161,7 +167,9 @@ def _with_error(value: float, error: float) -> str:
     """The value to as many places as two digits of its error reach."""
     if not (error > 0 and value):
         return f"{value:.6g}" + " ± ?" * bool(np.isnan(error))
-    digits = int(np.clip(np.floor(np.log10(abs(value))) - np.floor(np.log10(error)) + 2, 2, 12))
+    value_place = np.floor(np.log10(abs(value)))
+    error_place = np.floor(np.log10(error))
+    digits = int(np.clip(value_place - error_place + 2, 2, 12))
     return f"{value:.{digits}g} ± {error:.2g}"
 
 

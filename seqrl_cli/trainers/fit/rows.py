@@ -16,7 +16,8 @@ from seqrl_cli.tables.settings import as_list
 from seqrl_cli.tables.table import LARGEST, Cells, Table
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
-MAX_INPUTS, MAX_CLASSES = 2000, 100
+MAX_INPUTS = 2000
+MAX_CLASSES = 100
 FEWEST_BLANKS = 3  # From which `auto` learns what a missing input means.
 ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index|row|no|nr))|.*[a-z](Id|ID)")
 
@@ -59,8 +60,9 @@ class Rows:
 def row_weights(table: Table, data: FitData) -> np.ndarray | None:
     if data.sigma:
         sigma = table.matrix([data.sigma])[:, 0]
-        if (sigma < 1e-100).any():
-            raise InputError(f"{table.where(int((sigma < 1e-100).argmax()))}: {data.sigma} should be above 0")
+        is_too_small = sigma < 1e-100  # Sums of such weights could overflow.
+        if is_too_small.any():
+            raise InputError(f"{table.where(int(is_too_small.argmax()))}: {data.sigma} should be above 0")
         return 1 / sigma**2
     return table.matrix([data.weight])[:, 0] if data.weight else None
 
@@ -81,8 +83,8 @@ def read_rows(settings: FitSettings) -> Rows:
     _require_few_inputs(inputs, table)
 
     classes = _classes(table, y, data)
-    if classes:
-        table = table.rows(~classes.is_blank(table)) if classes.is_blank(table).any() else table
+    if classes and classes.is_blank(table).any():
+        table = table.rows(~classes.is_blank(table))
     if settings.model.chosen_kind == "auto":
         table = table.complete(y + weight)
         inputs = [_bearing_blanks(column, table) for column in inputs]
@@ -98,7 +100,9 @@ def _read(settings: FitSettings, weight: list[str]) -> tuple[Table, list[str], l
     """The table, and those of its inputs and outputs that the settings or the formula name."""
     data = settings.data
     x, y = as_list(data.x), as_list(data.y)
-    if repeated := {name for name in x + y if (x + y).count(name) > 1}:
+    named = x + y
+    repeated = {name for name in named if named.count(name) > 1}
+    if repeated:
         raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
     is_settled = bool(x and y)
     request = Request.of(weight, (), x + y + as_list(data.categories), "drop" if is_settled else "any")
@@ -121,8 +125,10 @@ def _output_kind(cells: Cells, name: str, data: FitData, is_named: bool) -> Kind
     """As inputs, yes and no are 1 and 0. As an output, they are classes."""
     if data.classes is False:
         return "number" if is_named else "any"
-    words = {str(cell).strip().lower() for cell in cells.columns[name][:SAMPLE_CELLS].drop_null().to_pylist()}
-    return "text" if data.classes or words & {*TRUTHS["0"], *TRUTHS["1"]} else "any"
+    first_cells = cells.columns[name][:SAMPLE_CELLS].drop_null().to_pylist()
+    words = {str(cell).strip().lower() for cell in first_cells}
+    has_yes_or_no = not words.isdisjoint([*TRUTHS["0"], *TRUTHS["1"]])
+    return "text" if data.classes or has_yes_or_no else "any"
 
 
 def _named_by_formula(

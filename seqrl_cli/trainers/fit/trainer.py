@@ -87,12 +87,14 @@ class OneStepTrainer:
 
     def _solver(self) -> Solver:
         """Imported only now, since each needs libraries that the others do not."""
-        kind = self.settings.model.kind
-        name = (
-            "classes"
-            if self.settings.data.classes
-            else {"auto": "automatic", "formula": "formula"}.get(kind, "basis")
-        )
+        if self.settings.data.classes:
+            name = "classes"
+        elif self.settings.model.kind == "auto":
+            name = "automatic"
+        elif self.settings.model.kind == "formula":
+            name = "formula"
+        else:
+            name = "basis"
         return resolve_name(f"seqrl_cli.trainers.fit.solvers.{name}:solve")
 
     def advance(self, until: int) -> str:

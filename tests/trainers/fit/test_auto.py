@@ -5,7 +5,9 @@ from scipy import optimize, special
 
 from seqrl_cli.least_squares.evidence import fit_classes
 from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.trainers.fit.auto.inputs import Evened
 from seqrl_cli.trainers.fit.auto.kernel import _cost_and_gradient
+from seqrl_cli.trainers.fit.auto.outliers import gross_outliers
 from seqrl_cli.trainers.fit.auto.trees import Trees
 from tests.trainers.fit.conftest import coefficients, scores_on
 
@@ -122,3 +124,17 @@ def test_yes_and_no_are_classes_and_so_are_numbers_if_asked(fit, labels, classes
     x = np.arange(40.0)
     run = fit({"x": x, "y": np.array(labels)[1 * (x >= 20)]}, data__classes=classes)
     assert run.predict({"x": [3, 35]}).y_pred.tolist() == labels
+
+
+def test_a_skewed_input_is_evened_out_in_a_sorted_table():
+    logs = np.sort(np.random.default_rng(0).normal(0, 2, 20_000))
+    x = np.exp(logs)[:, None]
+    assert np.corrcoef(Evened.of(x)(x)[:, 0], logs)[0, 1] > 0.95
+
+
+def test_an_outlier_is_found_after_a_long_flat_start():
+    x = np.linspace(-1, 1, 4000)[:, None]
+    truth = np.maximum(x, 0)
+    y = truth * np.random.default_rng(0).normal(1, 0.01, x.shape)
+    y[3000] *= 10
+    assert np.flatnonzero(gross_outliers(Samples(x, y), truth)).tolist() == [3000]

@@ -12,7 +12,8 @@ from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.trainers.fit.auto.inputs import Evened, are_switches
 
-MOST_TERMS, MOST_COSINES = 400, 30
+MOST_TERMS = 400
+MOST_COSINES = 30
 KNOTS = 12  # The rank is interpolated between so many quantiles. More would make it jagged.
 UPDATES = 12
 
@@ -65,7 +66,8 @@ def prior_sizes(features: Array, samples: Samples, groups: Indices) -> Array:
     a = (features - weights @ features / weights.sum()) * root_weights  # (rows, terms)
     y = (samples.y - weights @ samples.y / weights.sum()) * root_weights
     y = y / (y.std(axis=0) + 1e-300)  # (rows, outputs)
-    gram, moments = a.T @ a, a.T @ y
+    gram = a.T @ a
+    moments = a.T @ y
     variances = np.full(groups.max() + 1, 1 / (groups.max() + 1))
     noise = 0.3
     for _ in range(UPDATES):

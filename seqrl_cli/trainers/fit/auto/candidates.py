@@ -20,11 +20,19 @@ from seqrl_cli.trainers.fit.auto.additive import Additive
 from seqrl_cli.trainers.fit.auto.kernel import Gaussians
 from seqrl_cli.trainers.fit.auto.trees import Trees
 
-POLYNOMIAL, SPLINE, RIDGE, LOGISTIC = "polynomial", "spline", "ridge", "logistic regression"
-ADDITIVE, KERNEL, TREES = "sum of splines", "Gaussian kernel", "boosted trees"
+POLYNOMIAL = "polynomial"
+SPLINE = "spline"
+RIDGE = "ridge"
+LOGISTIC = "logistic regression"
+ADDITIVE = "sum of splines"
+KERNEL = "Gaussian kernel"
+TREES = "boosted trees"
 LINE = Architecture(kind="polynomial", degree=1)
-LOW_DEGREE, LOW_TERMS = 3, 70  # Higher powers are hard to read, and swing wildly beyond the data.
-EXACT_DEGREE, EXACT = 10, 1e-12  # Unless they leave no more than this share of the variance.
+LOW_DEGREE = 3  # Higher powers are hard to read, and swing wildly beyond the data.
+LOW_TERMS = 70
+EXACT_DEGREE = 10  # Powers up to this are still used if they fit exactly.
+EXACT = 1e-12  # The share of the variance that an exact fit may leave.
+SHAPING_ROWS = 20_000  # Enough to place knots and choose widths.
 MOST_INPUTS = 300  # With more, only a ridge and trees are quick enough.
 MOST_VALUES = 10**7  # Of a matrix of features. Rows beyond that are left to the other kinds.
 
@@ -78,7 +86,7 @@ def fit_on_features(
     shape: Callable, is_classes: bool, seed: int, samples: Samples, ridge: float | None = None
 ) -> OnFeatures:
     rng = stream(seed, "features")
-    features = shape(_at_most(samples, 20_000, rng), rng)
+    features = shape(_at_most(samples, SHAPING_ROWS, rng), rng)
     rows = _at_most(samples, MOST_VALUES // features(samples.x[:1]).size, rng)
     weights = rows.weights_or_ones() / rows.weights_or_ones().mean()
     if is_classes:
@@ -87,7 +95,9 @@ def fit_on_features(
 
 
 def _at_most(samples: Samples, count: int, rng: np.random.Generator) -> Samples:
-    return samples if len(samples) <= count else samples[rng.permutation(len(samples))[:count]]
+    if len(samples) <= count:
+        return samples
+    return samples[rng.permutation(len(samples))[:count]]
 
 
 def fit_low_polynomial(samples: Samples, raw: bool = False) -> LinearFit:
@@ -101,7 +111,8 @@ def fit_low_polynomial(samples: Samples, raw: bool = False) -> LinearFit:
         highest = fit_linear(models[-1], samples, raw=False)
         if (highest.train_mse < EXACT * fits[0].train_mse).all():
             fits += [fit_linear(model, samples, raw=False) for model in models[len(fits) :]]
-    best = fits[simplest_good({"left_out_mse": np.array([fit.left_out_mse for fit in fits])}, samples)]
+    errors = np.array([fit.left_out_mse for fit in fits])  # (degrees, outputs)
+    best = fits[simplest_good({"left_out_mse": errors}, samples)]
     return fit_linear(best.model.replace({"ridge": None}), samples) if raw else best
 
 
@@ -119,7 +130,8 @@ def candidates(samples: Samples, is_classes: bool, seed: int) -> dict[str, Calla
     elif inputs < 3:
         kinds[POLYNOMIAL] = fit_low_polynomial
     else:
-        kinds |= {POLYNOMIAL: fit_low_polynomial} if inputs < min(rows / 2, MOST_INPUTS) else {}
+        if inputs < min(rows / 2, MOST_INPUTS):
+            kinds[POLYNOMIAL] = fit_low_polynomial
         kinds[RIDGE] = line
     if rows >= 8 and inputs <= MOST_INPUTS:
         kinds[ADDITIVE] = partial(fit_on_features, Additive.of, is_classes, seed)

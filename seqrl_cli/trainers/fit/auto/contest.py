@@ -16,9 +16,11 @@ from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.fit.auto.candidates import Predictor
 
 ENOUGH_SCORED = 3000  # Rows. Further folds would only take time.
-ENOUGH_TO_DROP, HOPELESS = 100, 1.6  # After so many rows, a kind with so many times the best loss stops.
+ENOUGH_TO_DROP = 100  # Rows scored, before any kind is judged hopeless.
+HOPELESS = 1.6  # Times the lowest loss. Such a kind sits out the other folds.
 AS_GOOD = 1.03  # Times the lowest loss.
-WORTH_A_BLEND = 0.98
+WORTH_A_BLEND = 0.98  # Times the loss of the best kind alone.
+LEAST_SHARE = 0.1  # In a blend, beside the largest.
 ROUNDING = 1e-24  # A squared error, beside the outputs' size, that counts as none.
 
 
@@ -34,7 +36,11 @@ class Contest:
 
     @property
     def blended(self) -> Array:
-        return np.sum([share * self.predictions[name] for name, share in self.shares.items()], axis=0)
+        return _mixed(self.predictions, self.shares)
+
+
+def _mixed(predictions: dict[str, Array], shares: dict[str, float]) -> Array:
+    return np.sum([share * predictions[name] for name, share in shares.items()], axis=0)
 
 
 def folds(samples: Samples, seed: int, is_classes: bool) -> Iterator[Mask]:
@@ -42,13 +48,17 @@ def folds(samples: Samples, seed: int, is_classes: bool) -> Iterator[Mask]:
     rows = len(samples)
     groups = np.arange(rows) if samples.groups is None else samples.groups
     _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
-    count = min(len(firsts), 10 if rows < 100 or rows > 5 * ENOUGH_SCORED else 5)
+    # A small table cannot spare a fifth of its rows, and a tenth of a large one is plenty to score.
+    wanted = 10 if rows < 100 or rows > 5 * ENOUGH_SCORED else 5
+    count = min(len(firsts), wanted)
+    if count < 2:
+        return
     order = stream(seed, "folds").permutation(len(firsts))
     if is_classes:
         order = order[np.argsort(samples.y[firsts[order]].argmax(axis=1), kind="stable")]
     fold_of_row = (np.argsort(order) % count)[groups]
     scored = 0
-    for fold in range(count if count > 1 else 0):
+    for fold in range(count):
         if scored < ENOUGH_SCORED:
             yield fold_of_row == fold
             scored += (fold_of_row == fold).sum()
@@ -60,9 +70,8 @@ def row_losses(predicted: Array, rows: Samples, is_classes: bool, variances: Arr
     if is_classes:
         return -weights * np.log(np.maximum((predicted * rows.y).sum(axis=1), 1e-15))
     with np.errstate(all="ignore"):
-        return np.nan_to_num(
-            weights * ((rows.y - predicted) ** 2 / variances).mean(axis=1), nan=1e100, posinf=1e100
-        )
+        squares = (rows.y - predicted) ** 2 / variances  # (rows, outputs)
+        return np.nan_to_num(weights * squares.mean(axis=1), nan=1e100, posinf=1e100)
 
 
 def hold(
@@ -97,15 +106,17 @@ def _shares(
     simplest = next(iter(by_row))
     best = min(by_row, key=lambda name: by_row[name].mean())
     shares = _blend(predictions, rows, variances)
-    blended = np.sum([share * predictions[name] for name, share in shares.items()], axis=0)
-    lowest = row_losses(blended, rows, is_classes, variances)
+    lowest = row_losses(_mixed(predictions, shares), rows, is_classes, variances)
     # The shares were chosen on these very rows, which flatters them.
     flattery = 1 + len(shares) / len(rows)
     if flattery * lowest.mean() > WORTH_A_BLEND * by_row[best].mean():
-        shares, lowest = {best: 1.0}, by_row[best]
+        shares = {best: 1.0}
+        lowest = by_row[best]
 
     behind = by_row[simplest] - lowest
-    by_chance = min(behind.std() / np.sqrt(len(behind)), 20 / len(behind) * lowest.mean())
+    standard_error = behind.std() / np.sqrt(len(behind))
+    # The cap stops a few wild rows from excusing a poor model.
+    by_chance = min(standard_error, 20 / len(behind) * lowest.mean())
     is_as_good = by_row[simplest].mean() <= AS_GOOD * lowest.mean() + by_chance + 1e4 * ROUNDING
     return {simplest: 1.0} if is_as_good else shares
 
@@ -113,12 +124,13 @@ def _shares(
 def _blend(predictions: dict[str, Array], rows: Samples, variances: Array) -> dict[str, float]:
     """Shares that add up to 1 and give the least squared error. One too small to matter is dropped."""
     scale = np.sqrt(rows.weights_or_ones()[:, None] / variances)
-    errors = np.column_stack(
-        [((rows.y - p) * scale).ravel() for p in predictions.values()]
-    )  # (values, kinds)
+    by_kind = [((rows.y - p) * scale).ravel() for p in predictions.values()]
+    errors = np.column_stack(by_kind)  # (values, kinds)
     errors = np.nan_to_num(errors, nan=1e50).clip(-1e50, 1e50)
     errors = errors / (np.linalg.norm(errors, axis=0).min() + 1e-300)
-    ones = np.ones((1, len(predictions)))
-    shares, _ = nnls(np.vstack([errors.clip(-1e6, 1e6), ones]), np.append(np.zeros(len(errors)), 1))
-    shares = np.where(shares >= 0.1 * shares.max(), shares, 0)
+    # Ask for errors of 0 and a sum of 1. The compromise has the best proportions, and is rescaled below.
+    equations = np.vstack([errors.clip(-1e6, 1e6), np.ones(len(predictions))])  # (values + 1, kinds)
+    targets = np.append(np.zeros(len(errors)), 1)
+    shares, _ = nnls(equations, targets)
+    shares = np.where(shares >= LEAST_SHARE * shares.max(), shares, 0)
     return {name: float(s / shares.sum()) for name, s in zip(predictions, shares, strict=True) if s}

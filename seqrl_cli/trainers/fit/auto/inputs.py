@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.numerics.seeds import stream
 
 EVEN_ENOUGH = 0.93  # An input's correlation with its own ranks. A normal one has 0.98.
+BENDING_ROWS = 2000  # Enough to show an input's shape.
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Evened:
 
     @classmethod
     def of(cls, x: Array) -> "Evened":
-        centre, width = np.transpose([_bend(column[:2000]) for column in x.T])
+        centre, width = np.transpose([_bend(column) for column in typical_rows(x, BENDING_ROWS).T])
         u = np.arcsinh((x - centre) / width)
         # A switch keeps a step of one size, however rarely it is on.
         deviation = np.where(are_switches(x), np.ptp(u, axis=0) / 2, u.std(axis=0))
@@ -28,6 +30,13 @@ class Evened:
 
     def __call__(self, x: Array) -> Array:
         return (np.arcsinh((x - self.centre) / self.width) - self.mean) / self.deviation
+
+
+def typical_rows(values: Array, most: int) -> Array:
+    """A random sample, since the first rows of a sorted table are not like the others."""
+    if len(values) <= most:
+        return values
+    return values[stream(0, "typical rows").choice(len(values), most, replace=False)]
 
 
 def are_switches(x: Array) -> Array:

@@ -15,7 +15,8 @@ from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fit.auto.inputs import Evened
 
-TUNING_ROWS, TUNING_STEPS = 400, 30
+TUNING_ROWS = 400
+TUNING_STEPS = 30
 MOST_CENTRES = 700
 WIDTH_DOUBT = 2.0  # The prior deviation of a log width.
 NARROWER = 1.4  # More rows can bear narrower Gaussians than the tuning rows did.
@@ -44,9 +45,10 @@ class Gaussians:
         for _ in range(4):
             narrower = cls._centred(evened, u, best.widths / NARROWER, line_size)
             _, cost = fit_values(narrower(some.x), some.y, weights)
-            if cost > lowest - 2:
+            if cost > lowest - 2:  # Less than one parameter's worth of evidence.
                 break
-            best, lowest = narrower, cost
+            best = narrower
+            lowest = cost
         return best
 
     @classmethod
@@ -79,9 +81,9 @@ def _tuned(u: Array, samples: Samples) -> tuple[Array, float]:
     inputs = u.shape[1]
     usual = np.log(1.2 * np.sqrt(inputs))
     arguments = u, y, weights.mean() / weights, usual
-    starts = [
-        np.append(np.full(inputs, usual + shift), [-3.0 - np.log(inputs), -2.0]) for shift in (0, -1, -2)
-    ]
+    # The search is over logs: of each width, then of the line's variance, then of the noise's.
+    log_variances = [-3.0 - np.log(inputs), -2.0]
+    starts = [np.append(np.full(inputs, usual + shift), log_variances) for shift in (0, -1, -2)]
     start = min(starts, key=lambda logs: _cost_and_gradient(logs, *arguments)[0])
     bounds = [(-4.0, 7.0)] * inputs + [(-16.0, 4.0), (-18.0, 6.0)]
     options = {"maxfun": TUNING_STEPS, "ftol": 1e-4}

@@ -3,6 +3,7 @@
 A heavy tail is not that, and nor is a step or a lonely corner that the model has failed to follow.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -13,14 +14,15 @@ from seqrl_cli.least_squares.robust import reweight
 from seqrl_cli.numerics.arrays import Array, Mask
 from seqrl_cli.trainers.fit.auto.additive import Additive
 from seqrl_cli.trainers.fit.auto.candidates import MOST_INPUTS, Predictor, fit_low_polynomial, fit_on_features
-from seqrl_cli.trainers.fit.auto.inputs import Evened, are_switches
+from seqrl_cli.trainers.fit.auto.inputs import Evened, are_switches, typical_rows
 
 FEWEST_ROWS = 8
 GROSS = 6.5  # Times the size that four errors in five stay within. On normal noise, 8 deviations.
 NEIGHBOURS = 3
 LONELY = 3.0  # Deviations of the evened inputs, beyond the usual distance to a neighbour.
 MOST_SHARE = 0.15  # More rows than this are no exception, but a second population.
-PASSES = 4
+PASSES = 4  # Of reweighting.
+FITTED_ROWS = 3000  # Enough for a rough fit.
 
 
 def robust_values(samples: Samples, seed: int) -> Array:
@@ -35,7 +37,7 @@ def robust_values(samples: Samples, seed: int) -> Array:
 
 
 def _fitted_robustly(fit: Callable[[Samples], Predictor], samples: Samples) -> Array:
-    some = samples[:: -(-len(samples) // 3000)]
+    some = samples[:: math.ceil(len(samples) / FITTED_ROWS)]
     factors = reweight(some, lambda rows: fit(rows).predict(rows.x), PASSES)
     return fit(some.reweighted(factors**2)).predict(samples.x)
 
@@ -50,7 +52,9 @@ def gross_outliers(samples: Samples, fitted: Array) -> Mask:
         sizes = abs(residuals) * root_weights
         is_far = _beyond_a_gap(sizes / (_usual_sizes(sizes, values) + 1e-300))
         # Rounding is no error, and a rare value of a switch is no mistake.
-        is_far &= (abs(residuals) > 1e-3 * np.ptp(values)) & (len(np.unique(y[:1000])) > 4)
+        is_above_rounding = abs(residuals) > 1e-3 * np.ptp(values)
+        has_many_values = len(np.unique(typical_rows(y, 1000))) > 4
+        is_far &= is_above_rounding & has_many_values
         if 0 < is_far.mean() <= MOST_SHARE:
             suspects = np.flatnonzero(is_far)
             found[suspects] |= _stand_alone(samples.x, y, residuals, suspects)
@@ -79,7 +83,7 @@ def _stand_alone(x: Array, y: Array, residuals: Array, suspects: np.ndarray) -> 
 
     u = Evened.of(x)(x)
     tree = KDTree(u)
-    usual_distance = np.median(tree.query(u[:: -(-len(u) // 200)], k=2)[0][:, 1])
+    usual_distance = np.median(tree.query(u[:: math.ceil(len(u) / 200)], k=2)[0][:, 1])
     distances, nearest = tree.query(u[suspects], k=NEIGHBOURS + 1)  # (suspects, 1 + NEIGHBOURS)
     is_other = nearest != suspects[:, None]
     size = abs(residuals[suspects, None])

@@ -15,7 +15,8 @@ from seqrl_cli.numerics.compiled import kernel
 
 BINS = 255
 RATE = 0.1
-MOST_TREES, PATIENCE = 600, 20
+MOST_TREES = 600
+PATIENCE = 20
 CHECKING_SHARE = 0.15  # Of the rows, which say when to stop.
 ROW_SHARE = 0.7  # Each tree sees a different part of the rows, so their errors cancel more.
 FEWEST_IN_A_LEAF = 5
@@ -43,7 +44,8 @@ class Trees:
         trees = _boost(samples[order], checked, MOST_TREES, is_classes, rng)
         if len(samples) > 5000:  # The checking rows would add little.
             return trees
-        return _boost(samples, 0, round(len(trees.leaves) * 1.1), is_classes, rng)
+        count = round(len(trees.leaves) * 1.1)  # With every row to learn from, a few more trees pay.
+        return _boost(samples, 0, count, is_classes, rng)
 
     def predict(self, x: Array) -> Array:
         outputs = self.start + _sum_of_leaves(np.ascontiguousarray(x), self.inputs, self.limits, self.leaves)
@@ -54,17 +56,17 @@ def _boost(
     samples: Samples, checked: int, most_trees: int, is_classes: bool, rng: np.random.Generator
 ) -> Trees:
     """The first `checked` rows are not learnt from. They only say how many trees to keep."""
-    x, rows = np.ascontiguousarray(samples.x), len(samples)
+    x = np.ascontiguousarray(samples.x)
+    rows = len(samples)
     edges = np.array([_edges(column) for column in x.T])  # (inputs, BINS + 1)
-    bins = np.column_stack([np.searchsorted(e, column) for e, column in zip(edges, x.T, strict=True)]).astype(
-        np.uint8
-    )
+    by_input = [np.searchsorted(own, column) for own, column in zip(edges, x.T, strict=True)]
+    bins = np.column_stack(by_input).astype(np.uint8)  # (rows, inputs)
     weights = samples.weights_or_ones()[:, None] / samples.weights_or_ones().mean()
     mean = (weights * samples.y).mean(axis=0)
     unit = np.ones(len(mean)) if is_classes else samples.y.std(axis=0) + 1e-300
     y = samples.y / unit
     start = np.log(mean + 1e-6) if is_classes else mean / unit
-    depth = int(np.clip(np.log2(rows) - 5, 3, 7))
+    depth = int(np.clip(np.log2(rows) - 5, 3, 7))  # About 32 rows to a leaf.
 
     outputs = np.tile(start, (rows, 1))  # (rows, outputs)
     grown: list[tuple[Indices, Array, Array]] = []
@@ -74,7 +76,7 @@ def _boost(
         slopes = weights * (y - p)
         curvatures = weights[:, 0] * ((p * (1 - p)).sum(axis=1) if is_classes else 1)
         if checked:
-            misses = -y[:checked] * np.log(p[:checked] + 1e-300) if is_classes else (y - p)[:checked] ** 2
+            misses = _misses(y[:checked], p[:checked], is_classes)
             losses.append((weights[:checked] * misses).sum())
             if len(losses) - np.argmin(losses) > PATIENCE:
                 break
@@ -86,6 +88,13 @@ def _boost(
     kept = max(int(np.argmin(losses)), 1) if checked else len(grown)
     inputs, limits, leaves = map(np.array, zip(*grown[:kept], strict=True))
     return Trees(start * unit, inputs, limits, leaves * unit, is_classes)
+
+
+def _misses(y: Array, predicted: Array, is_classes: bool) -> Array:
+    """The cross-entropy or the squared error, as (rows, outputs)."""
+    if is_classes:
+        return -y * np.log(predicted + 1e-300)
+    return (y - predicted) ** 2
 
 
 def _edges(column: Array) -> Array:
@@ -149,7 +158,9 @@ def _best_split(bins: Array, slopes: Array, curvatures: Array, rows: Indices) ->
         for k in range(2 + outputs):
             total[k] += sums[0, cut, k]
 
-    best_gain, best_input, best_cut = 0.0, 0, NO_SPLIT
+    best_gain = 0.0
+    best_input = 0
+    best_cut = NO_SPLIT
     for k in range(2, 2 + outputs):
         best_gain += total[k] ** 2 / (total[1] + LEAF_RIDGE)
     for i in range(bins.shape[1]):
@@ -164,7 +175,9 @@ def _best_split(bins: Array, slopes: Array, curvatures: Array, rows: Indices) ->
                     gain += left[k] ** 2 / (left[1] + LEAF_RIDGE)
                     gain += (total[k] - left[k]) ** 2 / (total[1] - left[1] + LEAF_RIDGE)
             if gain > best_gain and FEWEST_IN_A_LEAF <= left[0] <= total[0] - FEWEST_IN_A_LEAF:
-                best_gain, best_input, best_cut = gain, i, cut
+                best_gain = gain
+                best_input = i
+                best_cut = cut
     return best_input, best_cut
 
 

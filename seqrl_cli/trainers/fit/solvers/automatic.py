@@ -19,7 +19,8 @@ MOST_NAMED = 30
 
 def solve(settings: FitSettings, dataset: Dataset, rows: Samples) -> tuple[State, Metrics]:
     choice = choose(rows, False, settings.train.loss == "huber", settings.seed)
-    contest, kept = choice.contest, choice.rows
+    contest = choice.contest
+    kept = choice.rows
     scored = kept[contest.scored]
     left_out = mean_squared_errors_of(contest.blended, scored)
     member, *others = choice.blend.members.values()
@@ -47,10 +48,10 @@ def solve(settings: FitSettings, dataset: Dataset, rows: Samples) -> tuple[State
 
 
 def _name_outliers(choice: Choice, dataset: Dataset, error: float) -> None:
-    outliers, count = choice.outliers, len(choice.outliers)
-    share = outliers.weights_or_ones().sum() / (
-        outliers.weights_or_ones().sum() + choice.rows.weights_or_ones().sum()
-    )
+    outliers = choice.outliers
+    count = len(choice.outliers)
+    their_weight = outliers.weights_or_ones().sum()
+    share = their_weight / (their_weight + choice.rows.weights_or_ones().sum())
     own = mean_squared_errors(choice.blend.predict, outliers).mean()
     with_them = np.sqrt((1 - share) * error**2 + share * own)
     where = ""

@@ -31,14 +31,15 @@ WORTH_A_SIZE = 0.98
 def solve(settings: FitSettings, dataset: Dataset, rows: Samples) -> tuple[State, Metrics]:
     if settings.model.kind == "auto":
         choice = choose(rows, True, False, settings.seed)
-        blend, contest, rows = choice.blend, choice.contest, choice.rows
+        blend = choice.blend
+        contest = choice.contest
+        rows = choice.rows
     else:
         blend, contest = _named(settings.model.architecture(), rows, settings.seed)
     scored = rows[contest.scored]
     scores = class_scores(contest.blended, scored)
-    state = {"blend": blend.state(), "domain": vars(Domain.around(rows.x))} | class_baselines(
-        rows, settings.seed
-    )
+    state = {"blend": blend.state(), "domain": vars(Domain.around(rows.x))}
+    state |= class_baselines(rows, settings.seed)
     state["cross_validation"] = {
         "losses": contest.losses,
         "shares": contest.shares,
@@ -62,14 +63,17 @@ def _on_basis(model: Architecture, seed: int) -> Callable[[Samples], Predictor]:
 
 def _named(model: Architecture, rows: Samples, seed: int) -> tuple[Blend, Contest]:
     sizes = candidate_sizes(model, rows) if getattr(model, model.size_key) == "auto" else [model]
-    lowest, stale = np.inf, 0
+    lowest = np.inf
+    stale = 0
     for sized in sizes:
         name = f"{sized.kind} of {sized.size_key} {getattr(sized, sized.size_key)}"
         contest = hold({name: _on_basis(sized, seed)}, rows, True, seed)
         loss = contest.losses.get(name, 0.0)
         stale += 1
         if loss < WORTH_A_SIZE * lowest:
-            best, lowest, stale = (name, sized, contest), loss, 0
+            best = (name, sized, contest)
+            lowest = loss
+            stale = 0
         if stale >= PATIENCE:
             break
     name, sized, contest = best

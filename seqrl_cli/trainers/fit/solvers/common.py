@@ -1,5 +1,6 @@
 """What every fit of numbers keeps, whatever its model."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -28,7 +29,7 @@ def finished(settings: FitSettings, rows: Samples, key: str, fit: Any) -> tuple[
 def surroundings(rows: Samples, predict: Callable[[Array], Array]) -> State:
     state = {"baselines": fit_baselines(rows)}
     if rows.weights is not None:
-        some = rows[:: -(-len(rows) // CURVE_ROWS)]
+        some = rows[:: math.ceil(len(rows) / CURVE_ROWS)]
         state["noise_curve"] = curve_of_weights(some, predict(some.x))
     return state
 

@@ -67,7 +67,8 @@ def solve(settings: FitSettings, dataset: Dataset, rows: Samples) -> tuple[State
 
 
 def _fit_robustly(problem: Problem, settings: FitSettings) -> FormulaFit:
-    text, rows = str(settings.model.formula), problem.samples
+    text = str(settings.model.formula)
+    rows = problem.samples
 
     def searched(some: Samples) -> Array:
         return fitting.solve(replace(problem, samples=some), settings.model.start, settings.seed)
@@ -75,9 +76,8 @@ def _fit_robustly(problem: Problem, settings: FitSettings) -> FormulaFit:
     def values_at(some: Samples, parameters: Array) -> Array:
         return problem.formula.evaluate(some.x, parameters[None])[0].T
 
-    start = searched(
-        rows.reweighted(reweight(rows, lambda some: values_at(some, searched(some)), SEARCHING_PASSES))
-    )
+    factors = reweight(rows, lambda some: values_at(some, searched(some)), SEARCHING_PASSES)
+    start = searched(rows.reweighted(factors))
 
     def polished(some: Samples) -> Array:
         return fitting.polish(replace(problem, samples=some), start)
