@@ -24,7 +24,7 @@ def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array, skip: 
         if skip is not None:
             leverage[skip[rows]] = residuals[skip[rows]] = 0
         total += _squared_errors(design, rows, residuals, leverage)
-    if len(y) < 2:  # Leaving one out leaves nothing.
+    if len(y) < 2 or (skip is not None and skip.all()):  # No row can be scored.
         return np.full_like(total, np.nan)
     if skip is None:
         return total / design.total_weight

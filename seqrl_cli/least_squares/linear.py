@@ -43,6 +43,15 @@ class Samples:
     def reweighted(self, factors: Array) -> "Samples":
         return replace(self, weights=self.weights_or_ones() * factors)
 
+    def merged(self) -> "Samples":
+        """Each row once, with the weight of all its copies. The loss is the same, but not the row count."""
+        if self.groups is None:
+            return self
+        _, firsts = np.unique(self.groups, return_index=True)
+        firsts.sort()
+        totals = np.bincount(self.groups, self.weights_or_ones())  # (groups,)
+        return replace(self[firsts], weights=totals[self.groups[firsts]], groups=None)
+
     def group_sizes(self) -> Array | None:
         """How many rows go when a row is left out with its copies."""
         if self.groups is None:

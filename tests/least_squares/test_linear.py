@@ -139,3 +139,11 @@ def test_the_search_finds_a_cubic(noise):
     rows = samples(x, x**3 - x + rng.normal(0, noise, 100))
     search = search_sizes(Architecture(), rows, 0)
     assert search["sizes"][simplest_good(search, rows)] == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_error_is_quietly_undefined_if_no_row_can_be_scored():
+    groups = np.tile(np.arange(3), 10)
+    corners = np.array([[0.0, 0], [1, 0], [0, 1]])
+    rows = Samples(corners[groups], 1.0 * groups[:, None], groups=groups)
+    assert np.isnan(fit_linear(Architecture(degree=1), rows).left_out_mse).all()

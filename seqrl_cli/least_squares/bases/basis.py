@@ -99,8 +99,11 @@ def exponents(model: Architecture, inputs: int) -> Indices:
     if model.product == "tensor" or inputs == 1:
         terms = itertools.product(range(degree, -1, -1), repeat=inputs)
         return np.array(sorted(terms, key=sum))
-    factors = (itertools.combinations_with_replacement(range(inputs), k) for k in range(degree + 1))
-    return np.array([np.bincount(np.array(f, int), minlength=inputs) for f in itertools.chain(*factors)])
+    rows = []
+    for total in range(degree + 1):
+        for factors in itertools.combinations_with_replacement(range(inputs), total):  # a²b is (0, 0, 1).
+            rows.append(np.bincount(np.array(factors, int), minlength=inputs))
+    return np.array(rows)
 
 
 def exponent_count(model: Architecture, inputs: int) -> int:

@@ -56,7 +56,9 @@ class Fitted(ABC):
     def columns(self) -> list["Column"]:
         from seqrl_cli.tables.encoding import Column
 
-        return [Column(**column) for column in self.state["columns"]] or list(map(Column, self.x_names))
+        if not self.state["columns"]:  # Format 1, whose inputs are all numbers.
+            return [Column(name) for name in self.x_names]
+        return [Column(**column) for column in self.state["columns"]]
 
     def rows(self, dataset: Dataset) -> tuple[Samples, Samples]:
         """The rows that the model was fitted to, and those that it has not seen."""

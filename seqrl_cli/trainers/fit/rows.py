@@ -145,7 +145,8 @@ def _named_by_formula(
         cells.columns |= {name: cells.columns[spelt[loosely(name)]] for name in x}
     used = set(map(loosely, x))
     output = spelt.get(loosely(output_of(text)))
-    y = y or as_list(output) or [title for title in titles if loosely(title) not in used][-1:]
+    unused = [title for title in titles if loosely(title) not in used]
+    y = y or as_list(output) or unused[-1:]
     if not x or not y or set(x) & set(y):
         raise InputError(
             f"model.formula must use some of the columns of {cells.name} ({', '.join(titles[:12])}) "

@@ -5,10 +5,12 @@ from scipy import optimize, special
 
 from seqrl_cli.least_squares.evidence import fit_classes
 from seqrl_cli.least_squares.linear import Samples
+from seqrl_cli.trainers.fit.auto.candidates import ADDITIVE, KERNEL, TREES, candidates
 from seqrl_cli.trainers.fit.auto.inputs import Evened
 from seqrl_cli.trainers.fit.auto.kernel import _cost_and_gradient
 from seqrl_cli.trainers.fit.auto.outliers import gross_outliers
 from seqrl_cli.trainers.fit.auto.trees import Trees
+from seqrl_cli.trainers.fit.splits import with_copies_grouped
 from tests.trainers.fit.conftest import coefficients, scores_on
 
 
@@ -138,3 +140,13 @@ def test_an_outlier_is_found_after_a_long_flat_start():
     y = truth * np.random.default_rng(0).normal(1, 0.01, x.shape)
     y[3000] *= 10
     assert np.flatnonzero(gross_outliers(Samples(x, y), truth)).tolist() == [3000]
+
+
+@pytest.mark.parametrize("kind", [ADDITIVE, KERNEL, TREES])
+def test_copying_every_row_changes_no_prediction(kind):
+    rng = np.random.default_rng(0)
+    x = rng.random((80, 2))
+    once = Samples(x, np.sin(5 * x[:, :1]) + rng.normal(0, 0.5, (80, 1)))
+    four_times = with_copies_grouped(once[np.tile(np.arange(80), 4)])
+    fit = candidates(once, is_classes=False, seed=0)[kind]
+    np.testing.assert_allclose(fit(four_times).predict(x), fit(once).predict(x), atol=1e-6)

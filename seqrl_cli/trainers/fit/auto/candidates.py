@@ -86,6 +86,8 @@ def fit_on_features(
     shape: Callable, is_classes: bool, seed: int, samples: Samples, ridge: float | None = None
 ) -> OnFeatures:
     rng = stream(seed, "features")
+    if ridge is None:  # The evidence chooses it, and would take agreeing copies for a lack of noise.
+        samples = samples.merged()
     features = shape(_at_most(samples, SHAPING_ROWS, rng), rng)
     rows = _at_most(samples, MOST_VALUES // features(samples.x[:1]).size, rng)
     weights = rows.weights_or_ones() / rows.weights_or_ones().mean()
@@ -163,7 +165,8 @@ class Blend:
 
     @classmethod
     def from_state(cls, state: State) -> "Blend":
-        return cls({name: _restored(name, each) for name, each in state["members"].items()}, state["shares"])
+        members = {name: _restored(name, each) for name, each in state["members"].items()}
+        return cls(members, state["shares"])
 
 
 def _state_of(member: Any) -> State:

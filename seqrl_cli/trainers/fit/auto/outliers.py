@@ -64,9 +64,12 @@ def gross_outliers(samples: Samples, fitted: Array) -> Mask:
 def _beyond_a_gap(ratios: Array) -> Mask:
     """In a heavy tail, large errors lead up to larger ones. Outliers have few just below them."""
     limit = GROSS
-    while ((limit / 2 < ratios) & (ratios <= limit)).sum() > 1 + (ratios > limit).sum() / 2:
+    while True:
+        is_beyond = ratios > limit
+        is_just_below = (limit / 2 < ratios) & (ratios <= limit)
+        if is_just_below.sum() <= 1 + is_beyond.sum() / 2:
+            return is_beyond
         limit *= 1.5
-    return ratios > limit
 
 
 def _usual_sizes(sizes: Array, fitted: Array) -> Array:

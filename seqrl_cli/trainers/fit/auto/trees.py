@@ -39,6 +39,7 @@ class Trees:
 
     @classmethod
     def of(cls, samples: Samples, is_classes: bool, rng: np.random.Generator) -> "Trees":
+        samples = samples.merged()  # Or checking rows would be copies of rows that were learnt.
         order = rng.permutation(len(samples))
         checked = int(CHECKING_SHARE * len(samples))
         trees = _boost(samples[order], checked, MOST_TREES, is_classes, rng)
