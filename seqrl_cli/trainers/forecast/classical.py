@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from seqrl_cli.contract import State
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
 from seqrl_cli.trainers.forecast.excerpt import Excerpt
 from seqrl_cli.trainers.forecast.findings import Findings
+from seqrl_cli.trainers.forecast.networks.known import MOST_DELAYS
 from seqrl_cli.trainers.forecast.regression import outlook
 from seqrl_cli.trainers.forecast.regression.decomposition import (
     Decomposition,
@@ -26,6 +28,8 @@ from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
 MOST_REFITS, REFITS_IN_ALL = 8, 64  # Between refits, the level follows new values and the effects stay.
 MOST_VALUES = 200_000  # Forecast from one fit, since each is kept for every smoother.
+ESTABLISHED = 24  # Values, from which a series speaks for itself.
+FAMILIAR = 200  # Events of a kind, over all series, that earn the network half its say on them.
 FEW_SERIES = 200  # Up to so many, each is worth a whole fit just to find its smaller glitches.
 
 
@@ -41,6 +45,8 @@ class Classical:
     """A forecast of what was left for the network becomes gain × forecast + shift."""
     is_closed: Mask
     is_event: Mask
+    familiarity: Array
+    """From 0 to 1: how well the network can know a day of this kind."""
     floor: Array
     """0 where a target has never been negative, and -inf elsewhere. From here on, the horizon's axis is 1."""
     zero_share: Array
@@ -114,23 +120,29 @@ class Regression:
         for target, series, is_closed in excerpt.each_target(self.data):
             clean, parts = decompose(series)
             found.findings.add_glitches(excerpt.number, target, excerpt.first, series.values, clean.values)
+            history = clean.history[~np.isnan(clean.history)]
+            row, old, new = last_break(parts[0].adjusted[: clean.past])
+            if row:
+                clean, parts = decompose(_at_the_new_level(clean, row, old, new))
             gain, shift = self._slower_effects(clean, parts)  # (rows,)
-            left[:, target] = (_at_the_latest_level(clean, parts[0]) - shift) / gain
+            left[:, target] = (clean.values - shift) / gain
 
             place = (chosen, slice(None), target)
             rehearsal = Rehearsal.of(clean, horizon, self.statistics["rehearsed"])
             quantiles, mean = outlook.forecast(clean, parts, rehearsal, origins, self.levels)
-            found.quantiles[place] = quantiles
+            chance_of_a_return = 0.5 ** (origins - row - 1.0)  # It fades with every value at the new level.
+            found.quantiles[place] = _stretched(quantiles, (old - new) * chance_of_a_return, self.levels)
             found.mean[place] = mean
             found.gain[place] = gain[future]
             found.shift[place] = shift[future]
             found.is_closed[place] = is_closed[future]
             found.is_event[place] = clean.events[future].any(axis=2)
+            found.familiarity[place] = _familiarity(clean, self.statistics["series"])[future]
 
-            history = clean.history[~np.isnan(clean.history)]
             found.zero_share[place] = np.mean(history == 0)
             found.history[place] = len(history)
-            if self.statistics["never_negative"][target] and history.min() >= 0:
+            is_telling = len(history) >= ESTABLISHED or self.statistics["never_negative"][target]
+            if is_telling and history.min() >= 0:
                 found.floor[place] = 0
         return left
 
@@ -150,11 +162,28 @@ class Regression:
         return part.scale.gain_and_shift(np.sum(effects, axis=0))
 
 
-def _at_the_latest_level(series: Series, in_own_units: Decomposition) -> Array:
-    """After a lasting leap the network would expect a return, so it is shown only the new level."""
-    row, leap = last_break(in_own_units.adjusted[: series.past])
-    is_before = np.arange(len(series.values)) < row
-    return series.values + leap * is_before
+def _at_the_new_level(series: Series, row: int, old: float, new: float) -> Series:
+    """After a lasting leap both parts would expect a return, so they are shown only the new level."""
+    before, after = np.split(series.values, [row])
+    has_shrunk = 0 <= new < old and np.nanmin(before) >= 0  # Then the swings must shrink too.
+    before = before * new / old if has_shrunk else before + new - old
+    return replace(series, values=np.append(before, after))
+
+
+def _stretched(quantiles: Array, reach: Array, levels: Array) -> Array:
+    """Widen one side of each origin's band, by up to its `reach`."""
+    side = np.clip(np.sign(reach)[:, None] * (levels - 0.5) / 0.4, 0, 1)  # (origins, levels)
+    return quantiles + (reach[:, None] * side)[:, None]
+
+
+def _familiarity(series: Series, series_count: int) -> Array:
+    """By row. The network learns a rare event and its aftermath only from many series, and no holidays."""
+    occasions = series_count * series.events[: series.past].sum(axis=0)  # (kinds of event,)
+    is_recent = maximum_filter1d(
+        series.events, MOST_DELAYS, axis=0, mode="constant", origin=(MOST_DELAYS - 1) // 2
+    )
+    by_kind = np.where(is_recent, occasions / (occasions + FAMILIAR), 1)  # (rows, kinds of event)
+    return by_kind.min(axis=1, initial=1) * ~series.holidays.any(axis=1)
 
 
 def _groups(windows: Windows, horizon: int) -> Iterator[Indices]:
@@ -177,6 +206,7 @@ def _blank(windows: int, horizon: int, targets: int, levels: int) -> Classical:
         shift=np.zeros(shape),
         is_closed=np.zeros(shape, bool),
         is_event=np.zeros(shape, bool),
+        familiarity=np.ones(shape),
         floor=np.full(by_window, -np.inf),
         zero_share=np.zeros(by_window),
         history=np.zeros(by_window),

@@ -14,11 +14,10 @@ from torch import nn
 from seqrl_cli.contract import State
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.forecast.bands import around_zero, band_offsets
-from seqrl_cli.trainers.forecast.classical import Classical, Regression
+from seqrl_cli.trainers.forecast.classical import ESTABLISHED, Classical, Regression
 from seqrl_cli.trainers.forecast.forecaster import Forecaster, Outputs
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
-ESTABLISHED = 24  # Values that a series needs before the network's band means much.
 SPARSE = 0.3  # The share of zeros from which a median says nothing about the mean.
 
 
@@ -69,11 +68,12 @@ class Parts:
         forecasts_the_mean = self.forecaster.settings.train.loss == "squared"
         regression = classical.mean if forecasts_the_mean else median
         regression_offsets = around_zero(classical.quantiles[..., 1:] - regression[..., None], levels)
-        point = _mixed(share, network, regression)
+        is_alone = share == 1
+        point = _mixed(share if is_alone else share * classical.familiarity, network, regression)
 
         # The regression knows how large errors are on special days, and how little a new series says.
         band_share = share * np.minimum(classical.history / ESTABLISHED, 1) * ~classical.is_event
-        band_share = 1.0 if share == 1 else band_share[..., None]
+        band_share = 1.0 if is_alone else band_share[..., None]
         offsets = mix["stretch"] * _mixed(band_share, network_offsets, regression_offsets)
 
         # The mean is as far from the median as the regression's is.

@@ -1,12 +1,15 @@
 """The series to forecast, and what a model remembers of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seqrl_cli.contract import log
 from seqrl_cli.numerics.trained_on import TrainedOn, identity_of_content, identity_of_recipe, keys_of_texts
 from seqrl_cli.series.collection import Collection
+from seqrl_cli.trainers.forecast.findings import MOST_NAMED, place_of
 from seqrl_cli.trainers.forecast.generators import load_series
+from seqrl_cli.trainers.forecast.regression.glitches import wild_values
 from seqrl_cli.trainers.forecast.settings import ForecastData, ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel
 
@@ -22,7 +25,29 @@ def load_dataset(settings: ForecastSettings) -> Dataset:
     if settings.data.path is None:
         return Dataset(panel, recipe_of(settings.data))
     values, known = np.nan_to_num(panel.values), np.nan_to_num(panel.collection.known)
-    return Dataset(panel, identity_of_content(values, panel.offsets, known))
+    identity = identity_of_content(values, panel.offsets, known)
+    if settings.model.hedge is not False and settings.model.is_direct and settings.model.classical != "theta":
+        panel = Panel(without_wild_inputs(panel.collection))
+    return Dataset(panel, identity)
+
+
+def without_wild_inputs(collection: Collection) -> Collection:
+    """One slip in an input's past would set its whole effect, so it counts as missing."""
+    known = collection.known.copy()
+    named = []
+    for series, (offset, length) in enumerate(zip(collection.offsets, collection.lengths, strict=False)):
+        for term, column in enumerate(known[offset : offset + length].T):
+            for step in np.flatnonzero(wild_values(column)):
+                named.append(
+                    f"{collection.terms[term][0]} {column[step]:.6g}{place_of(collection, series, step)}"
+                )
+                column[step] = np.nan
+    if named:
+        log.warning(
+            "discounted as glitches, being far from their input's other values: %s",
+            "; ".join(named[-MOST_NAMED:]),
+        )
+    return replace(collection, known=known)
 
 
 def recipe_of(data: ForecastData) -> str:

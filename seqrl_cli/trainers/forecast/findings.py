@@ -37,9 +37,12 @@ class Findings:
 
     def _glitch(self, collection: Collection, key: tuple[int, int, int]) -> str:
         series, target, step = key
-        stamps = collection.calendar.stamps(np.array([collection.starts[series] + step]))
-        when = pd.Index(stamps).astype(str)[0]
-        return f"{collection.targets[target]} {self.glitches[key]:.6g}{_of(collection, series)} at {when}"
+        return f"{collection.targets[target]} {self.glitches[key]:.6g}{place_of(collection, series, step)}"
+
+
+def place_of(collection: Collection, series: int, step: int | np.integer) -> str:
+    stamps = collection.calendar.stamps(np.array([collection.starts[series] + step]))
+    return f"{_of(collection, series)} at {pd.Index(stamps).astype(str)[0]}"
 
 
 def _of(collection: Collection, series: int) -> str:

@@ -9,7 +9,7 @@ from seqrl_cli.series.collection import Collection
 from seqrl_cli.trainers.forecast.dataset import Dataset, trained_on
 from seqrl_cli.trainers.forecast.excerpt import MOST_HISTORY
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
-from seqrl_cli.trainers.forecast.windows import Panel
+from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
 
 def describe(dataset: Dataset, settings: ForecastSettings) -> State:
@@ -94,19 +94,19 @@ def with_earlier_history(new: Collection, old: Collection) -> Collection:
     has_times = new.calendar.unit != "number" or new.reading.get("time")
     if not (is_same_calendar and has_times):
         return new
-    places = {name: i for i, name in enumerate(old.ids)}
+    places = {name.casefold(): i for i, name in enumerate(old.ids)}
     starts, _ = old.calendar.locate(new.calendar.stamps(new.starts))
     stored = Panel(old)
     values, known = [], []
     added = np.zeros(len(new.keys), np.int64)  # Steps put before each series.
     for i, name in enumerate(new.ids):
         rows = slice(new.offsets[i], new.offsets[i + 1])
-        if name in places:
-            place = places[name]
+        if name.casefold() in places:
+            place = places[name.casefold()]
             added[i] = _steps_before(stored, place, starts[i], new.values[rows])
-            earlier = slice(old.offsets[place], old.offsets[place] + added[i])
-            values.append(old.values[earlier])
-            known.append(old.known[earlier])
+            start = Windows(np.array([place]), np.array([0]))
+            values.append(stored.gather(old.values, start, np.arange(added[i]))[0])
+            known.append(stored.gather(old.known, start, np.arange(added[i]))[0])
         values.append(new.values[rows])
         known.append(new.known[rows])
     return replace(
@@ -122,7 +122,7 @@ def with_earlier_history(new: Collection, old: Collection) -> Collection:
 def _steps_before(stored: Panel, place: int, start: int, values: np.ndarray) -> int:
     """How many stored steps to put first: 0, unless the new values follow on or mostly agree with them."""
     before = start - stored.collection.starts[place]
-    if not 0 < before <= stored.lengths[place]:
+    if not 0 < before <= 1.5 * stored.lengths[place]:  # After a longer gap, the history says little.
         return 0
     old = stored.values[stored.offsets[place] :][before : stored.lengths[place]][: len(values)]
     new = values[: len(old)]

@@ -15,7 +15,7 @@ from seqrl_cli.series.reading import read_series
 from seqrl_cli.trainers.forecast import tables
 from seqrl_cli.trainers.forecast.backtest import Backtest
 from seqrl_cli.trainers.forecast.combination import Forecast, Parts
-from seqrl_cli.trainers.forecast.dataset import Dataset, as_numbers
+from seqrl_cli.trainers.forecast.dataset import Dataset, as_numbers, without_wild_inputs
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
 from seqrl_cli.trainers.forecast.history import like_training, with_earlier_history
 from seqrl_cli.trainers.forecast.networks.ensemble import Ensemble
@@ -150,6 +150,11 @@ class ForecastModel:
             log.warning(f"{collection.name} has under a season of history; give all that you have")
         if not (self.state["trained_with"]["data.holdout"] or self.settings.validation.size):
             log.warning(UNTESTED)
+        ends = collection.starts + panel.lengths
+        is_stale = ends + self.settings.data.horizon <= ends.max()
+        if is_stale.any() and collection.calendar.unit != "number":
+            first = collection.ids[is_stale.argmax()]
+            log.warning(f"{is_stale.sum():,} series, such as {first!r}, end early; each goes on from its end")
         parts = Parts(self.forecaster, panel, windows)
         if parts.classical:
             parts.classical.findings.warn(collection)
@@ -191,7 +196,9 @@ class ForecastModel:
     def _read(self, source: Any) -> Collection:
         new = read_series(source, self.settings.data, like=self.tail.description())
         new = like_training(new, self.tail)
-        return with_earlier_history(new, self.tail) if self.settings.model.has_regression else new
+        if not self.settings.model.has_regression:
+            return new
+        return without_wild_inputs(with_earlier_history(new, self.tail))
 
     def _lacks_inputs(self, panel: Panel, windows: Windows) -> np.ndarray:
         """(windows, horizon)."""

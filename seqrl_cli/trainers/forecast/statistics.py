@@ -41,6 +41,7 @@ def training_statistics(panel: Panel, ends: Indices) -> State:
         "known_span": np.ma.masked_where(~(spans > 0), spans).mean(axis=0).filled(0),
         "is_static": is_static,
         "means_zero": _means_zero(panel.values[trained], known[trained]),
+        "series": len(ends),
         "rehearsed": max(MOST_REHEARSED // math.isqrt(len(ends) * values.shape[1]), FEWEST_REHEARSED),
         "times": [int(starts.min()), int((starts + ends).max())],
     }

@@ -205,3 +205,28 @@ def test_a_calibrated_band_is_the_normal_one_for_normal_errors():
     truth = np.random.default_rng(0).normal(0, [[1.0], [3.0]], (20_000, 2, 1))
     band = calibrate(np.zeros((*truth.shape, 1)), np.ones((len(truth), 1, 1)), truth, [0.1, 0.9])
     np.testing.assert_allclose(band["offsets"][:, 0], np.outer([1, 3], [-1.2816, 1.2816]), rtol=0.03)
+
+
+@pytest.mark.parametrize("role", ["known", "past"])
+def test_a_glitch_in_an_input_moves_nothing(train, role):
+    u = 10 + noise(403)
+    frame = dated(100 + 8 * (u[3:] if role == "known" else u[:-3]) + noise(400, seed=1), u=u[3:])
+    truth = frame.y[-3:]
+    frame = with_blank_future(frame, 3)
+    frame.loc[380, "u"] = 9999
+    run = train(frame, horizon=3, **{role: "u"})
+    assert "u 9999 at" in run.record.warnings[0]
+    np.testing.assert_allclose(run.predict().y, truth, atol=6)
+
+
+def test_an_old_two_day_spike_does_not_echo(train):
+    y = 50 + noise(300)
+    y[-20:-18] += 1000
+    np.testing.assert_allclose(train(dated(y), horizon=14).predict().y, 50, atol=2)
+
+
+def test_an_event_seen_twice_has_its_whole_effect(train):
+    is_event = np.isin(np.arange(414), [20, 350, 405])
+    truth = 100 * (1 + 2 * is_event)
+    frame = with_blank_future(dated(truth + noise(414, 3), k=is_event * 1), 14)
+    np.testing.assert_allclose(train(frame, FULL, horizon=14, known="k").predict().y, truth[-14:], rtol=0.05)

@@ -11,6 +11,7 @@ from seqrl_cli.trainers.forecast.regression.effects import fit_effects
 from seqrl_cli.trainers.forecast.regression.glitches import glitches
 from seqrl_cli.trainers.forecast.regression.spread import unusual_rows
 
+FEWEST_FOR_LOGS = 8  # A few values cannot show steady growth, and their band would explode.
 MOST_ZEROS = 0.5  # With a greater share of zeros, logarithms say little about the other values.
 
 
@@ -127,7 +128,7 @@ def _on_each_scale(series: Series) -> list[Decomposition]:
 
 def _scales(series: Series) -> list[Scale]:
     values = series.history[~np.isnan(series.history)]
-    if values.min() < 0 or series.is_sparse:
+    if values.min() < 0 or series.is_sparse or len(values) < FEWEST_FOR_LOGS:
         return [Scale()]
     comes_near_zero = values.min() < 0.01 * values.mean()
     offset = 0.1 * values.mean() if comes_near_zero else 0.0

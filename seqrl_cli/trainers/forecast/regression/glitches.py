@@ -1,12 +1,15 @@
-"""A glitch is one value far from all its neighbours. Two in a row are taken for a change of level."""
+"""A glitch is a value far from all its neighbours, or two or three after which the series returns."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from seqrl_cli.numerics.arrays import Array, Mask
 
 FAR = 3.0  # Times the size of a large but usual change.
 FEWEST_CHANGES = 5  # So that a glitch's own two changes do not count as usual.
 AROUND_A_BREAK = 7  # Values that show the level on each side.
+LONGEST_GLITCH = 3
+FEWEST_SALES = 10  # Where most values are 0, fewer than this do not show what is usual.
 SPARSE_ALLOWANCE = 5.0  # Where most values are 0, each of the others stands out.
 
 
@@ -21,17 +24,43 @@ def glitches(values: Array, periods: list[float]) -> Mask:
     if abs(np.diff(observed)).max() <= limit:
         return found
 
-    beside = np.pad(observed, 1, mode="reflect")
-    lowest = np.minimum(beside[:-2], beside[2:])
-    highest = np.maximum(beside[:-2], beside[2:])
+    lowest, highest = np.full((2, len(seen)), np.nan)
     for period in periods:
         slack = (0,) if period % 1 == 0 else (-1, 0, 1)
         for lag in {sign * (round(period) + extra) for sign in (-1, 1) for extra in slack} - {0}:
             inside = (seen + lag >= 0) & (seen + lag < len(values))
             others = np.where(inside, values.take(seen + lag, mode="clip"), np.nan)
             lowest, highest = np.fmin(lowest, others), np.fmax(highest, others)
-    found[seen] = (observed > highest + limit) | (observed < lowest - limit)
+    above = observed - limit
+    below = observed + limit
+    is_high = _leads_its_sides(above, observed) & ~(above <= highest)
+    is_low = _leads_its_sides(-below, -observed) & ~(below >= lowest)
+    found[seen] = is_high | is_low
     return found
+
+
+def _leads_its_sides(lowered: Array, observed: Array) -> Mask:
+    """Whether each value is in a short run that, even so lowered, stays above the values beside it."""
+    found = np.zeros(len(observed), bool)
+    for length in range(1, LONGEST_GLITCH + 1):
+        least = sliding_window_view(lowered[1:-1], length).min(axis=1)  # (runs,)
+        sides = np.maximum(observed[: -length - 1], observed[length + 1 :])
+        starts = 1 + np.flatnonzero(least > sides)
+        found[starts[:, None] + np.arange(length)] = True
+    # At an end there is one side only, and two in a row may be a new level.
+    found[0] = lowered[0] > observed[1:3].max()
+    found[-1] = lowered[-1] > observed[-3:-1].max()
+    return found
+
+
+def wild_values(column: Array) -> Mask:
+    """For an input: values far beyond the range of all but its two highest and two lowest."""
+    observed = np.sort(column[~np.isnan(column)])
+    if len(observed) < 4 * FEWEST_CHANGES or observed[2] == observed[-3]:
+        return np.zeros(len(column), bool)
+    low, high = observed[2], observed[-3]
+    reach = FAR * (high - low)
+    return (column < low - reach) | (column > high + reach)
 
 
 def _largest_usual_change(observed: Array) -> float:
@@ -40,24 +69,24 @@ def _largest_usual_change(observed: Array) -> float:
     large_change = changes[-max(FEWEST_CHANGES, largest_fiftieth)]
     limit = FAR * max(large_change, 1e-6 * np.median(abs(observed)))
     if 2 * np.count_nonzero(observed) < len(observed):
-        return SPARSE_ALLOWANCE * limit or np.inf
+        return SPARSE_ALLOWANCE * limit if np.count_nonzero(observed) >= FEWEST_SALES else np.inf
     return limit
 
 
-def last_break(level: Array) -> tuple[int, float]:
-    """The first row after the latest leap from which the level has not come back, and its size."""
+def last_break(level: Array) -> tuple[int, float, float]:
+    """The first row after the latest leap from which the level has not come back; and the two levels."""
     seen = np.flatnonzero(~np.isnan(level))
     observed = level[seen]
     if len(seen) < 2 * FEWEST_CHANGES:
-        return 0, 0.0
+        return 0, 0.0, 0.0
     leaps = np.flatnonzero(abs(np.diff(observed)) > _largest_usual_change(observed)) + 1
     if not leaps.size or leaps[-1] == len(observed) - 1:
-        return 0, 0.0
+        return 0, 0.0, 0.0
     before, after = np.split(observed, [leaps[-1]])
     old = np.median(before[-AROUND_A_BREAK:])
     new = np.median(after[:AROUND_A_BREAK])
     was_steady = (abs(before[-AROUND_A_BREAK:] - old) < abs(new - old) / 2).all()
     has_lasted = (abs(after - new) < abs(after - old)).all()
     if not (was_steady and has_lasted):
-        return 0, 0.0
-    return int(seen[leaps[-1]]), float(new - old)
+        return 0, 0.0, 0.0
+    return int(seen[leaps[-1]]), float(old), float(new)

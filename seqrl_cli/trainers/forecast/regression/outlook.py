@@ -10,6 +10,7 @@ from seqrl_cli.trainers.forecast.regression.decomposition import Decomposition, 
 from seqrl_cli.trainers.forecast.regression.level import Rehearsal, forecast_level
 
 DOUBT_WHEN_NEW = 0.2  # The error, beside the value, of a series with almost no history.
+MOST_LOG_WIDTH = 0.6  # Doubt about the far future must not compound into an absurd band.
 MOST_LOG_VARIANCE = 1.0  # Beyond it, the mean would rest on a tail that has never been seen.
 SCALE_EVIDENCE = 0.1  # The two scales' errors are much alike, so they count for less.
 PARTS_OF_A_CYCLE = 12  # Each may have errors of its own size.
@@ -62,6 +63,8 @@ def _outlook(
     future = origins[:, None] + np.arange(horizon)  # (origins, horizon)
     centre = ahead + part.total_effect[future]
     widths = sizes * factors[future]
+    if part.scale.is_log:
+        widths = np.minimum(widths, np.maximum(measured[0], MOST_LOG_WIDTH))
     quantiles = part.scale.back(centre[..., None] + widths[..., None] * draws)
     mean = centre
     if part.scale.is_log:  # The mean of exp(z) is exp(mean + variance / 2), for a bell-shaped z.
