@@ -93,6 +93,18 @@ class Expression:
             return sum(degrees)
         return 2 if any(degrees) else 0
 
-    def has_wave_in(self, names: Collection[str]) -> bool:
-        is_wave = self.symbol in ("sin", "cos", "tan") and self.degree(names) > 0
-        return is_wave or any(operand.has_wave_in(names) for operand in self.operands)
+    def angles(self) -> list["Expression"]:
+        """What each sine and cosine is taken of."""
+        own = [self.operands[0]] if self.symbol in ("sin", "cos") and self.operands else []
+        return own + [angle for operand in self.operands for angle in operand.angles()]
+
+    def addends(self) -> list["Expression"]:
+        is_sum = self.symbol in ("+", "-") and self.operands
+        return [addend for operand in self.operands for addend in operand.addends()] if is_sum else [self]
+
+    def count(self, name: str) -> int:
+        return (
+            sum(operand.count(name) for operand in self.operands)
+            if self.operands
+            else int(self.symbol == name)
+        )

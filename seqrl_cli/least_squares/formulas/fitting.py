@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,11 +67,29 @@ class FormulaFit:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
-def problem_of(formula: Formula, samples: Samples, bounds: Mapping[str, list[float | None]]) -> Problem:
-    pairs = np.array([bounds.get(name, [None, None]) for name in formula.parameters], float)
+Bounds = Mapping[str, list[float | None]]
+
+
+def limits_of(parameters: list[str], bounds: Bounds) -> tuple[Array, Array]:
+    pairs = np.array([bounds.get(name, [None, None]) for name in parameters], float)
     low = np.where(np.isnan(pairs[:, 0]), -np.inf, pairs[:, 0])
     high = np.where(np.isnan(pairs[:, 1]), np.inf, pairs[:, 1])
-    return Problem(formula, samples, low, high)
+    return low, high
+
+
+def problem_of(formula: Formula, samples: Samples, bounds: Bounds) -> Problem:
+    low, high = limits_of(formula.parameters, bounds)
+    is_limited = formula.angles and not np.isfinite(high - low)[~formula.is_linear & ~formula.is_phase].all()
+    return Problem(formula, samples, low, high, _most_turning(samples.x) if is_limited else np.inf)
+
+
+def _most_turning(x: Array) -> float:
+    """Half a turn for each of the smallest steps in x (Nyquist's limit). Uneven rows can show more."""
+    steps = 0.0
+    for column in x.T:
+        gaps = np.diff(np.unique(column))
+        steps += min(gaps.sum() / gaps.min(initial=np.inf), 50 * len(gaps))
+    return np.pi * steps
 
 
 def solve(problem: Problem, start: Mapping[str, float], seed: int) -> Array:
@@ -89,7 +107,7 @@ def solve(problem: Problem, start: Mapping[str, float], seed: int) -> Array:
     best = polish(some, _plainest(some, guesses, costs))
     if start:
         first = np.where(np.isnan(hints), best, hints).clip(problem.low, problem.high)
-        descended, _ = some.descend(first[None], most_steps=500)
+        descended, _ = replace(some, most_turning=np.inf).descend(first[None], most_steps=500)
         rivals = np.vstack([best, guesses, polish(some, descended[0]), polish(some, first)])
         best = polish(some, _nearest(some, rivals, first))
     return best if some is problem else polish(problem, best)
@@ -98,6 +116,8 @@ def solve(problem: Problem, start: Mapping[str, float], seed: int) -> Array:
 def _nearest(problem: Problem, rivals: Array, start: Array) -> Array:
     costs = np.array([_cost(problem, rival) for rival in rivals])
     tied = rivals[costs <= _tie_limit(problem, costs.min())]
+    whole_turns = np.round((tied - start) / (2 * np.pi)) * problem.formula.is_phase
+    tied = np.clip(tied - 2 * np.pi * whole_turns, problem.low, problem.high)
     log_ratios = np.log((abs(tied) + 1e-300) / (abs(start) + 1e-300))
     distances = np.where(start == 0, 0, log_ratios**2) + 10 * (tied * start < 0)
     importance = np.where(problem.formula.is_linear, 1e-6, 1)  # Starts for linear ones are often careless.
@@ -126,27 +146,21 @@ def _plainest(problem: Problem, guesses: Array, costs: Array) -> Array:
     smooth = tied[roughness <= 1.01 * roughness.min()]
     best = smooth[np.argmin(abs(smooth).sum(axis=1))]
 
-    negative = np.flatnonzero((best < 0) & ~problem.formula.is_linear)[:8]
-    signs = np.ones((2 ** len(negative), len(best)))
-    signs[:, negative] = list(itertools.product([-1, 1], repeat=len(negative)))
-    variants, variant_costs = problem.projected(best * signs)
-    if problem.formula.is_periodic:  # A phase may move by half a turn, if its amplitude changes sign.
-        variants, variant_costs = _with_phases(problem, variants[variant_costs <= limit], limit)
+    variants, variant_costs = problem.projected(_mirror_images(problem.formula, best))
     variants = np.vstack([variants[variant_costs <= limit], best])
-    minus_signs = (variants < 0) @ np.where(problem.formula.is_linear, 1.5, 1)
+    minus_signs = ((variants < 0) & ~problem.formula.is_phase).sum(axis=1)
     return variants[np.argmin(minus_signs)]
 
 
-def _with_phases(problem: Problem, variants: Array, limit: float) -> tuple[Array, Array]:
-    """The variants with each phase between -π and π, and also half a turn from there."""
-    for k in np.flatnonzero(~problem.formula.is_linear):
-        moved = np.vstack([variants, variants])
-        half_turns = np.repeat([np.pi, 0], len(variants))
-        moved[:, k] = (moved[:, k] + half_turns) % (2 * np.pi) - np.pi
-        moved, costs = problem.projected(moved)
-        if (costs <= limit).any():
-            variants = moved[costs <= limit][:256]
-    return problem.projected(variants)
+def _mirror_images(formula: Formula, values: Array) -> Array:
+    """With negative parameters made positive, and phases reversed or moved by half a turn, in every way."""
+    options = []
+    for value, is_linear, is_phase in zip(values, formula.is_linear, formula.is_phase, strict=True):
+        if is_phase:
+            options.append([value, value + np.pi, -value, np.pi - value])
+        else:
+            options.append([-value, value] if value < 0 and not is_linear else [value])
+    return np.array(list(itertools.islice(itertools.product(*options), 1024)))
 
 
 def polish(problem: Problem, values: Array) -> Array:

@@ -81,6 +81,8 @@ class _Parser:
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 factor = Expression(-1.0 if isinstance(sign, ast.USub) else 1.0)
                 return Expression("*", (factor, self._convert(operand, depth + 1)))
+            case ast.BinOp(left=ast.Name() as base, op=ast.Pow(), right=right) if self._name(base) == "e":
+                return Expression("exp", (self._convert(right, depth + 1),))
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in SIGNS:
                 operands = self._convert(left, depth + 1), self._convert(right, depth + 1)
                 return Expression(SIGNS[type(sign)], operands)
@@ -101,6 +103,9 @@ class _Parser:
         if argument_count != expected:
             raise self._error(place, f"{written} takes {expected} in its brackets, not {argument_count}")
         return name
+
+    def _name(self, node: ast.Name) -> str:
+        return self.names[self._place(node.col_offset)]
 
     def _place(self, offset: int) -> int:
         return self.places[offset] if 0 <= offset < len(self.places) else len(self.text)

@@ -39,8 +39,27 @@ class Formula:
         return np.isin(self.parameters, linear)
 
     @cached_property
-    def is_periodic(self) -> bool:
-        return self.expression.has_wave_in(self.parameters)
+    def angles(self) -> list["Formula"]:
+        """Those that depend on a parameter."""
+        return [
+            replace(self, expression=angle)
+            for angle in self.expression.angles()
+            if angle.degree(self.parameters)
+        ]
+
+    @cached_property
+    def is_phase(self) -> Mask:
+        """Parameters that are only ever added to an angle, so that a whole turn changes nothing."""
+        added = [addend.symbol for angle in self.angles for addend in angle.expression.addends()]
+        return np.array([added.count(name) == self.expression.count(name) for name in self.parameters])
+
+    def turning(self, x: Array, guesses: Array) -> Array:
+        """For each guess, how far its fastest angle turns over the rows."""
+        turns = np.zeros(len(guesses))
+        for angle in self.angles:
+            places = [self.parameters.index(name) for name in angle.parameters]
+            turns = np.fmax(turns, np.ptp(angle.evaluate(x, guesses[:, places])[0], axis=1))
+        return turns
 
     def evaluate(self, x: Array, guesses: Array, wanted: Mask | bool = False) -> tuple[Array, Array]:
         """For (guesses, parameters): values as (guesses, rows), and slopes as (guesses, wanted, rows)."""
@@ -62,6 +81,8 @@ class Problem:
     low: Array
     high: Array
     """Each parameter's bounds."""
+    most_turning: float = np.inf
+    """A wave that turns further is too fast for these rows to show. It would only mimic a slower one."""
 
     @cached_property
     def root_weights(self) -> Array:
@@ -80,6 +101,10 @@ class Problem:
         """The guesses with their best linear parameters; and their sums of squares, infinite if undefined."""
         is_linear = self.formula.is_linear
         guesses = np.where(is_linear, 0, guesses.clip(self.low, self.high))
+        wraps = self.formula.is_phase & np.isinf(self.low) & np.isinf(self.high)
+        with np.errstate(all="ignore"):
+            guesses = np.where(wraps, (guesses + np.pi) % (2 * np.pi) - np.pi, guesses)
+            is_too_fast = self.formula.turning(self.samples.x, guesses) > self.most_turning
         residuals, slopes = self.linearised(guesses, is_linear)
         with np.errstate(all="ignore"):
             if is_linear.any():
@@ -88,7 +113,7 @@ class Problem:
                 guesses[:, is_linear] = solved
                 residuals = residuals - np.einsum("gk,gkr->gr", solved, slopes)
             costs = np.einsum("gr,gr->g", residuals, residuals)
-        return guesses, np.where(np.isfinite(costs), costs, np.inf)
+        return guesses, np.where(np.isfinite(costs) & ~is_too_fast, costs, np.inf)
 
     def descend(self, guesses: Array, most_steps: int) -> tuple[Array, Array]:
         """Levenberg and Marquardt's method: Gauss-Newton steps, damped for as long as they fail."""

@@ -67,7 +67,7 @@ def _distinct(guesses: Array, costs: Array) -> Array:
 
 def _varied(problem: Problem, parent: Array, k: int, scales: "Scales") -> Array:
     values = scales.draw(k, GUESSES_BY_PARAMETER)
-    if problem.formula.is_periodic:
+    if problem.formula.angles:
         values = np.append(values, scales.frequencies)
     children = np.tile(parent, (len(values), 1))
     children[:, k] = values

@@ -26,7 +26,8 @@ def invert(
     grid = low + (high - low) * np.linspace(-BEYOND, 1 + BEYOND, GRID)
     curve = values(grid[:, None])[:, 0]
     is_inside = (grid[1:] > low) & (grid[:-1] < high)  # (cells,)
-    cells, reasons = _crossings(curve, is_inside, y)
+    middles = values((grid[:-1, None] + grid[1:, None]) / 2)[:, 0]
+    cells, reasons = _crossings(_own_branch(curve, middles, is_inside), is_inside, y)
 
     def miss(x: Array) -> Array:
         return values(x[:, None])[:, 0] - y
@@ -45,6 +46,20 @@ def invert(
 
     ends = [_edge(is_plausible, estimate, sign * (high - low)) for sign in (-1, 1)]
     return {"pred": estimate, "lo": ends[0], "hi": ends[1]}, reasons
+
+
+def _own_branch(curve: Array, middles: Array, is_inside: Mask) -> Array:
+    """The curve with NaN beyond the first pole or turn on each side of the data."""
+    is_steady = (middles - curve[:-1]) * (curve[1:] - middles) >= 0  # (cells,)
+    first, last = np.flatnonzero(is_inside)[[0, -1]]
+    slopes = np.sign(np.diff(curve))
+    carries_on = is_steady & (slopes == np.where(np.arange(len(slopes)) < first, slopes[first], slopes[last]))
+    breaks = np.flatnonzero(~carries_on & ~is_inside)
+    start = breaks[breaks < first].max(initial=-1) + 1
+    end = breaks[breaks > last].min(initial=len(slopes)) + 1
+    branch = np.full(len(curve), np.nan)
+    branch[start:end] = curve[start:end]
+    return branch
 
 
 def _crossings(curve: Array, is_inside: Mask, y: Array) -> tuple[Indices, np.ndarray]:

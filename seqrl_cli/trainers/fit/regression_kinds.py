@@ -145,17 +145,20 @@ class FormulaModel(Regression):
     def evaluate(self, dataset: Dataset) -> Evaluation:
         from scipy.special import stdtrit
 
+        from seqrl_cli.least_squares.formulas.fitting import limits_of
+
         evaluation = super().evaluate(dataset)
         fit = self.fit
         names = self.fit.formula.parameters
         margins = stdtrit(fit.freedom, (1 + self.settings.eval.level) / 2) * fit.standard_errors()
+        low, high = limits_of(names, self.settings.model.bounds)
         evaluation.artefacts["coefficients.csv"] = {
             "output": self.y_names * len(names),
             "term": names,
             "value": fit.values,
             "std_error": fit.standard_errors(),
-            "lo": fit.values - margins,
-            "hi": fit.values + margins,
+            "lo": np.maximum(fit.values - margins, low),
+            "hi": np.minimum(fit.values + margins, high),
         }
         evaluation.artefacts["correlations.csv"] = {"term": names} | dict(
             zip(names, fit.correlations(), strict=True)
@@ -165,6 +168,7 @@ class FormulaModel(Regression):
 
 def _with_error(value: float, error: float) -> str:
     """The value to as many places as two digits of its error reach."""
+    value = 0.0 if abs(value) < 1e-9 * error else value
     if not (error > 0 and value):
         return f"{value:.6g}" + " ± ?" * bool(np.isnan(error))
     value_place = np.floor(np.log10(abs(value)))

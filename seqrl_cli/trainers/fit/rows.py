@@ -18,6 +18,7 @@ from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
 MAX_INPUTS = 2000
 MAX_CLASSES = 100
+MOST_NUMBERED_CLASSES = 10  # More numbers than this, among text, are measurements.
 FEWEST_BLANKS = 3  # From which `auto` learns what a missing input means.
 ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index|row|no|nr))|.*[a-z](Id|ID)")
 
@@ -165,6 +166,13 @@ def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
     if len(y) > 1:
         raise InputError(f"{table.name}: classes need one output column, not {len(y)}; set data.y")
     column = Column.of(table, y[0], is_category=True)
+    numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce")
+    if not data.classes and numbers.count() > MOST_NUMBERED_CLASSES:
+        text = column.levels[numbers.isna().argmax()]
+        raise InputError(
+            f"{table.name}: the output {y[0]} mixes numbers with text, such as {text!r}; "
+            "list that in data.missing, or set data.classes to true"
+        )
     if len(column.levels) > MAX_CLASSES:
         raise InputError(
             f"{table.name}: the output {y[0]} has {len(column.levels):,} classes, and the limit is "

@@ -123,3 +123,16 @@ def test_intervals_follow_the_weights_and_invert(fit):
     assert found.x_pred[0] == pytest.approx(35, abs=0.3) and "does not reach" in found.reason[1]
     edges = run.predict({"x": [found.x_lo[0], found.x_hi[0]]})
     assert [edges.y_hi[0], edges.y_lo[1]] == pytest.approx([1.85, 1.85])
+
+
+@pytest.mark.parametrize("unit", [1e-7, 1, 1e4])
+def test_a_noisy_wave_is_not_taken_for_its_alias(fit, unit):
+    y = 3 * np.sin(2 * np.pi * 0.7 * T + 1) + 0.05 * NOISE
+    found = coefficients(fit({"t": T * unit, "y": y}, model__formula="A*sin(2*pi*f*t + phase)")).value
+    assert found.to_dict() == pytest.approx({"A": 3, "f": 0.7 / unit, "phase": 1}, rel=0.02)
+
+
+def test_a_pole_beside_the_data_is_no_crossing(fit):
+    x = np.linspace(1, 200, 60)
+    found = fit({"x": x, "y": 2 * x / (10 + x)}, model__formula="V*x/(K + x)").predict({"y": [0.1, 1, 2.1]})
+    np.testing.assert_allclose(found.x_pred, [10 / 19, 10, np.nan])

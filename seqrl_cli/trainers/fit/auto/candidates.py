@@ -114,7 +114,8 @@ def fit_low_polynomial(samples: Samples, raw: bool = False) -> LinearFit:
         if (highest.train_mse < EXACT * fits[0].train_mse).all():
             fits += [fit_linear(model, samples, raw=False) for model in models[len(fits) :]]
     errors = np.array([fit.left_out_mse for fit in fits])  # (degrees, outputs)
-    best = fits[simplest_good({"left_out_mse": errors}, samples)]
+    is_too_few_to_judge = rows == inputs + 1
+    best = fits[-1 if is_too_few_to_judge else simplest_good({"left_out_mse": errors}, samples)]
     return fit_linear(best.model.replace({"ridge": None}), samples) if raw else best
 
 

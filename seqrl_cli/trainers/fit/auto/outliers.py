@@ -57,7 +57,8 @@ def gross_outliers(samples: Samples, fitted: Array) -> Mask:
         is_far &= is_above_rounding & has_many_values
         if 0 < is_far.mean() <= MOST_SHARE:
             suspects = np.flatnonzero(is_far)
-            found[suspects] |= _stand_alone(samples.x, y, residuals, suspects)
+            is_alone = _stand_alone(samples.x, y, residuals, suspects)
+            found[suspects] |= is_alone & (is_alone.mean() >= 0.5)  # Else they are a feature of the data.
     return found
 
 
