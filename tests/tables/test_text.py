@@ -1,7 +1,8 @@
 import pytest
 
 from seqrl_cli import InputError
-from seqrl_cli.tables.text import read_lines, read_pairs
+from seqrl_cli.tables.pairs import read_pairs
+from seqrl_cli.tables.text import read_lines
 
 
 @pytest.fixture

@@ -10,6 +10,11 @@ PLUGIN = Plugin(
     higher_is_better=True,
     read=f"{__name__}.corpus:Pairs",
     advice="try a larger train.steps, or more pairs",
-    former_defaults={"data.valid_apart": False},
+    former_defaults={
+        "data.valid_apart": False,
+        "data.header": False,
+        "data.byte_fallback": False,
+        "model.pointer": False,
+    },
     migrate=f"{__name__}.migration:from_format_1",
 )

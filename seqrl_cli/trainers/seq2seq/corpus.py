@@ -1,22 +1,17 @@
-"""Training, validation and test pairs; and batches of their tokens."""
+"""Training, validation and test pairs."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import identity_of_content, keys_of_texts
-from seqrl_cli.tables.text import Pair, read_pairs
-from seqrl_cli.trainers.seq2seq.settings import PairData, Seq2seqSettings
+from seqrl_cli.tables.pairs import Pair, read_pairs
+from seqrl_cli.trainers.seq2seq.settings import Files, PairData, Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tasks import generate
-from seqrl_cli.trainers.seq2seq.tokens import END, PAD
 
-SORTED_TOGETHER = 100
 ENOUGH_TO_VALIDATE = 100
 
 
@@ -33,17 +28,22 @@ class Pairs:
     def __init__(self, settings: Seq2seqSettings) -> None:
         self.data = settings.data
 
+    def _read(self, files: Files, needs_names: bool = False) -> list[Pair]:
+        data = self.data
+        names = [data.source, data.target] if data.source and data.target else []
+        return read_pairs(files, data.encoding, names, data.header, needs_names)
+
     @cached_property
     def main(self) -> list[Pair]:
-        return read_pairs(self.data.train, self.data.encoding) if self.data.train else generate(self.data)
+        return self._read(self.data.train, needs_names=True) if self.data.train else generate(self.data)
 
     @cached_property
     def valid(self) -> list[Pair]:
-        return read_pairs(self.data.valid, self.data.encoding) if self.data.valid else []
+        return self._read(self.data.valid) if self.data.valid else []
 
     @cached_property
     def test(self) -> list[Pair]:
-        return read_pairs(self.data.test, self.data.encoding) if self.data.test else []
+        return self._read(self.data.test) if self.data.test else []
 
     @cached_property
     def identity(self) -> str:
@@ -99,30 +99,3 @@ def source_keys(sources: Iterable[str]) -> Indices:
 
 def _key(source: str) -> str:
     return " ".join(source.split())
-
-
-class Sentences:
-    """Many sentences' tokens, each ended by END, in one flat array."""
-
-    def __init__(self, sentences: Iterable[list[int]]) -> None:
-        ended = itertools.chain.from_iterable([*sentence, END] for sentence in sentences)
-        self.tokens = np.fromiter(ended, np.int32)
-        ends = np.flatnonzero(self.tokens == END) + 1
-        self.lengths = np.diff(ends, prepend=0)
-        self.starts = ends - self.lengths
-
-    def padded(self, chosen: Indices) -> Indices:
-        steps = np.arange(self.lengths[chosen].max())
-        tokens = self.tokens.take(self.starts[chosen, None] + steps, mode="clip").astype(np.int64)
-        return np.where(steps < self.lengths[chosen, None], tokens, PAD)
-
-
-def batches(usable: Indices, lengths: Indices, size: int, seed: int, first: int) -> Iterator[Indices]:
-    """Shuffled epochs from batch number `first` on, with like lengths together to save padding."""
-    per_epoch = -(-len(usable) // size)
-    for epoch in itertools.count(first // per_epoch):
-        rng = stream(seed, "order", epoch)
-        order = rng.permutation(usable)
-        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (SORTED_TOGETHER * size)))]
-        for batch in rng.permutation(per_epoch)[max(0, first - epoch * per_epoch) :]:
-            yield order[batch * size : (batch + 1) * size]

@@ -7,12 +7,27 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from seqrl_cli.contract import Metrics
 
+CHINESE = re.compile("[\u4e00-\u9fff]")
+# Kana, Thai, Lao, Tibetan, Burmese and Khmer.
+OTHER_UNSPACED = re.compile("[\u3040-\u30ff\uff66-\uff9f\u0e00-\u109f\u1780-\u17ff]")
+
+
+def tokeniser_for(text: str) -> str:
+    """BLEU counts words, so a script that has no spaces must be cut into characters."""
+    chinese, others = len(CHINESE.findall(text)), len(OTHER_UNSPACED.findall(text))
+    if chinese + others <= len(text) / 3:
+        return "13a"
+    return "char" if others > chinese / 20 else "zh"
+
 
 class Scorer:
     def __init__(self, references: Sequence[str]) -> None:
-        self.references, text = references, "".join(references)
-        is_chinese = len(re.findall("[\u3040-\u30ff\u4e00-\u9fff]", text)) > len(text) / 3
-        self.bleu = BLEU(tokenize="zh" if is_chinese else "13a", force=True, references=[references])
+        self.references = references
+        tokeniser = tokeniser_for("".join(references))
+        self.bleu = BLEU(tokenize=tokeniser, force=True, references=[references])
+        # With no four words in a row to match, even a perfect translation would score 0.
+        if all(len(self.bleu.tokenizer(reference).split()) < 4 for reference in references):
+            self.bleu = BLEU(tokenize=tokeniser, force=True, effective_order=True, references=[references])
         self.chrf = CHRF(references=[references])
 
     def __call__(self, translations: Sequence[str]) -> Metrics:

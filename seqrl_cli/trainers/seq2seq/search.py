@@ -1,54 +1,90 @@
 """Beam search, for a batch of sentences and any model. A beam of 1 is greedy search."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from seqrl_cli.networks.pytorch.devices import reproducible
-from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder
+from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder, Source, select_rows
 from seqrl_cli.trainers.seq2seq.tokens import END, START
+
+FIRST_ORDINARY = END + 1  # The special tokens come first, and are never written.
+
+
+class Hypothesis(NamedTuple):
+    score: float
+    """The mean log-probability of its tokens and its end."""
+    tokens: list[int]
+
+
+class Extensions(NamedTuple):
+    """The likeliest ways to go on by one token, best first. Each is (sentences, beam)."""
+
+    scores: Tensor
+    parents: Tensor
+    tokens: Tensor
 
 
 @torch.inference_mode()
-def beam_search(network: EncoderDecoder, source: Tensor, limits: Tensor, beam: int) -> list[list[int]]:
-    """For each sentence, the ended hypothesis with the best log-probability a token.
+def beam_search(
+    network: EncoderDecoder, source: Source, limits: Tensor, beam: int, wanted: int = 1
+) -> list[list[Hypothesis]]:
+    """For each sentence, the hypotheses that ended, best first.
 
-    A sentence's search is over once its likeliest candidate ends, or at its limit.
+    A sentence's search is over at its limit; or once its likeliest candidate has ended, and `wanted` have.
     """
-    with reproducible(source.device):
-        return _search(network, source, limits, beam)
+    with reproducible(limits.device):
+        ended = _search(network, source, limits, beam, wanted)
+    return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score) for hypotheses in ended]
 
 
-def _search(network: EncoderDecoder, source: Tensor, limits: Tensor, beam: int) -> list[list[int]]:
+def _search(
+    network: EncoderDecoder, source: Source, limits: Tensor, beam: int, wanted: int
+) -> list[list[Hypothesis]]:
     memory, state = network.encode(source)
-    sentences = torch.arange(len(source), device=source.device)
-    best: list[list[int]] = [[] for _ in source]
-    best_scores = torch.full((len(source),), -torch.inf, device=source.device)
-    hypotheses = source.new_full((len(source), 1), START)  # (sentences × width, length)
-    scores = torch.zeros(len(source), 1, device=source.device)  # (sentences, width)
+    ended: list[list[Hypothesis]] = [[] for _ in limits]
+    sentences = torch.arange(len(limits), device=limits.device)  # Those still being searched.
+    has_peaked = torch.zeros_like(sentences, dtype=torch.bool)
+    prefixes = torch.full((len(limits), 1, 1), START, device=limits.device)  # (sentences, width, length)
+    scores = torch.zeros(len(limits), 1, device=limits.device)  # (sentences, width)
     while len(sentences):
-        outputs, state = network.decode(hypotheses[:, -1:], memory, state)
-        log_p = torch.log_softmax(network.logits(outputs[:, 0]), 1).view(*scores.shape, -1)
-        length, width = hypotheses.shape[1], scores.shape[1]
-        ending = scores + log_p[..., END]
+        _, width, length = prefixes.shape
+        outputs, state = network.decode(prefixes[..., -1].view(-1, 1), memory, state)
+        log_p = network.log_probabilities(outputs[:, 0]).unflatten(
+            0, (-1, width)
+        )  # (sentences, width, tokens)
+        extensions = _best_extensions(scores, log_p, beam)
+
+        # An end counts only if it would have had a place in the beam.
+        end_scores = scores + log_p[..., END]  # (sentences, width)
         at_limit = limits[sentences] < length
+        ends = (end_scores >= extensions.scores[:, -1:]) | at_limit[:, None]
+        for i, k in ends.nonzero().tolist():
+            ended[sentences[i]].append(
+                Hypothesis(end_scores[i, k].item() / length, prefixes[i, k, 1:].tolist())
+            )
 
-        ordinary = log_p[..., END + 1 :]  # The special tokens come first, and are never written.
-        steps, tokens = ordinary.topk(min(beam, ordinary.shape[2]))
-        candidates = (scores[..., None] + steps).flatten(1)
-        scores, chosen = candidates.topk(min(beam, candidates.shape[1]))
+        has_peaked |= end_scores.amax(dim=1) >= extensions.scores[:, 0]
+        has_enough = torch.tensor([len(ended[i]) >= wanted for i in sentences.tolist()], device=limits.device)
+        alive = (~at_limit & ~(has_peaked & has_enough)).nonzero()[:, 0]
 
-        ended, which = ending.max(1)  # An end counts only if it would have had a place in the beam.
-        improves = ((ended >= scores[:, -1]) | at_limit) & (ended / length > best_scores[sentences])
-        best_scores[sentences[improves]] = ended[improves] / length
-        for i in improves.nonzero().flatten().tolist():
-            best[int(sentences[i])] = hypotheses[i * width + which[i], 1:].tolist()
-
-        alive = ((ended < scores[:, 0]) & ~at_limit).nonzero().flatten()
-        parents = (alive[:, None] * width + chosen[alive] // steps.shape[2]).flatten()
-        following = tokens.flatten(1).gather(1, chosen)[alive].view(-1, 1) + END + 1
-        hypotheses = torch.cat([hypotheses[parents], following], 1)
-        state = [part.index_select(0, parents) for part in state]
+        parents = extensions.parents[alive]  # (alive, beam)
+        prefixes = torch.cat([prefixes[alive[:, None], parents], extensions.tokens[alive, :, None]], dim=2)
+        state = select_rows(state, (alive[:, None] * width + parents).flatten())
         if len(alive) < len(sentences):
-            memory = [part.index_select(0, alive) for part in memory]
-        sentences, scores = sentences[alive], scores[alive]
-    return best
+            memory = select_rows(memory, alive)
+        sentences = sentences[alive]
+        has_peaked = has_peaked[alive]
+        scores = extensions.scores[alive]
+    return ended
+
+
+def _best_extensions(scores: Tensor, log_p: Tensor, beam: int) -> Extensions:
+    """No prefix can place more than `beam` tokens, so only its best are compared with the others'."""
+    ordinary = log_p[..., FIRST_ORDINARY:]
+    each = min(beam, ordinary.shape[2])
+    token_scores, tokens = ordinary.topk(each)  # (sentences, width, each)
+    candidates = (scores[..., None] + token_scores).flatten(1)  # (sentences, width × each)
+    best_scores, chosen = candidates.topk(min(beam, candidates.shape[1]))
+    return Extensions(best_scores, chosen // each, tokens.flatten(1).gather(1, chosen) + FIRST_ORDINARY)

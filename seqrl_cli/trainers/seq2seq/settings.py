@@ -26,7 +26,12 @@ Tokens = Literal["word", "char", "subword"]
 
 class PairData(Section):
     train: Files | None = setting(
-        None, "A TSV of pairs, or [source, target] files. It takes the place of `task`."
+        None, "A TSV or a table of pairs, or [source, target] files. It takes the place of `task`."
+    )
+    source: str | None = setting(None, "The column of sources. Default: the first.")
+    target: str | None = setting(None, "The column of targets. Default: the second.")
+    header: bool | None = setting(
+        None, "Whether a TSV starts with a header. Default: if it has those names, or usual ones."
     )
     valid: Files | None = setting(None, "Pairs for validation. Default: split from the training pairs.")
     test: Files | None = setting(None, "Pairs for the final test. Default: split from the training pairs.")
@@ -42,11 +47,12 @@ class PairData(Section):
         "Default: 5%, up to 1,000.",
     )
     seed: Seed = setting(0, "Seeds the task and the split.")
-    source_tokens: Tokens | None = setting(None, "What a source is cut into. Default: from the text.")
-    target_tokens: Tokens | None = setting(None, "What a target is cut into. Default: from the text.")
+    source_tokens: Auto[Tokens] = setting(None, "What a source is cut into. Default: from the text.")
+    target_tokens: Auto[Tokens] = setting(None, "What a target is cut into. Default: from the text.")
     vocabulary: Annotated[int, Field(ge=10, le=10**6)] | None = setting(
         None, "The most tokens on a side. Default: 50,000 words, or subwords to suit the corpus."
     )
+    byte_fallback: bool = setting(True, "Let subwords spell a character that they lack by its bytes.")
     max_length: Annotated[int, Field(ge=1, le=MAX_TOKENS)] = setting(
         200, "Training pairs with more tokens on a side are left out, and counted."
     )
@@ -56,24 +62,38 @@ class PairData(Section):
     def _has_a_source(self) -> Self:
         if self.train is None and self.task is None:
             raise ValueError("give data.train, your own pairs, or data.task, such as reverse")
+        if (self.source is None) != (self.target is None) or (self.source and self.source == self.target):
+            raise ValueError("data.source and data.target go together; name a different column in each")
         return self
 
 
 class Seq2seqNetwork(Section):
-    kind: Literal["lstm", "gru", "rnn", "transformer"] = setting("lstm", "The network.")
-    attention: bool = setting(True, "Let a recurrent decoder look back at the source.")
-    hidden: Annotated[Widths, Field(min_length=1)] | None = setting(
-        None, "Layer widths of the encoder, and of the decoder. Default: [256]; three for a transformer."
+    kind: Auto[Literal["lstm", "gru", "rnn", "transformer"]] = setting(None, "The network. Default: lstm.")
+    pointer: Auto[bool] = setting(
+        None,
+        "Let the decoder copy from the source. Default: if the pairs show copying, and no kind is named.",
     )
-    embedding: Count = setting(128, "The width of a recurrent model's token vectors.")
+    attention: bool = setting(True, "Let a recurrent decoder look back at the source.")
+    hidden: Auto[Annotated[Widths, Field(min_length=1)]] = setting(
+        None,
+        "Layer widths of the encoder, and of the decoder. Default: [256]; "
+        "three for a transformer; [128] with a pointer.",
+    )
+    embedding: Auto[Count] = setting(
+        None, "The width of a recurrent model's token vectors. Default: 128; 64 with a pointer."
+    )
     feedforward: Count = setting(512, "The width inside a transformer's feed-forward layers.")
     heads: Count = setting(4, "A transformer's attention heads.")
-    dropout: Share | None = setting(None, "Default: 0.3, or 0.15 for a transformer, or 0 for a task.")
+    dropout: Auto[Share] = setting(
+        None, "Default: 0.3, or 0.15 for a transformer or a pointer, or 0 for a task."
+    )
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.kind == "transformer" and not self.attention:
             raise ValueError("a transformer is made of attention; remove model.attention")
+        if self.pointer and (self.kind == "transformer" or not self.attention):
+            raise ValueError("model.pointer needs a recurrent model with attention")
         widths = set(self.hidden or [256])
         if self.kind == "transformer" and (len(widths) > 1 or min(widths) % (2 * self.heads)):
             raise ValueError(
@@ -85,13 +105,13 @@ class Seq2seqNetwork(Section):
 class Seq2seqTraining(GradientSettings):
     steps: Auto[Count] = setting(None, "Gradient steps. Default: 10 epochs, or more for a small corpus.")
     batch_size: Count = setting(64, "Pairs in each step.")
-    lr: Positive | None = setting(
-        None, "The highest learning rate. Default: 3e-3, or 1.5e-3 for a transformer."
+    lr: Auto[Positive] = setting(
+        None, "The highest learning rate. Default: 3e-3, 1.5e-3 for a transformer, or 6e-3 with a pointer."
     )
-    lr_steps: Count | None = setting(None, "Steps over which the rate rises and falls. Default: the budget.")
-    warmup: Count | None = setting(None, "Steps over which it rises. Default: a tenth of those.")
+    lr_steps: Auto[Count] = setting(None, "Steps over which the rate rises and falls. Default: the budget.")
+    warmup: Auto[Count] = setting(None, "Steps over which it rises. Default: a tenth of those.")
     label_smoothing: Share = setting(
-        0.1, "The share of each target's probability that is spread over all tokens."
+        0.1, "The share of each target's probability that is spread over all tokens. A pointer has none."
     )
     weight_decay: NonNegative = setting(0.1, "Decoupled weight decay.")
     average: Share = setting(0.995, "The memory of the running average of the weights. 0: none.")
@@ -106,6 +126,9 @@ class Seq2seqValidation(ValidationSettings):
 
 class Seq2seqEval(Section):
     beam: Annotated[int, Field(ge=1, le=100)] = setting(5, "Hypotheses kept while decoding. 1 is greedy.")
+    nbest: Annotated[int, Field(ge=1, le=100)] = setting(
+        1, "Above 1, `predict` lists so many translations a line."
+    )
     batch_size: Count = setting(128, "Lines decoded together. It does not change the text.")
 
 

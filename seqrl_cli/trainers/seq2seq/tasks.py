@@ -3,7 +3,7 @@
 import datetime
 from random import Random
 
-from seqrl_cli.tables.text import Pair
+from seqrl_cli.tables.pairs import Pair
 from seqrl_cli.trainers.seq2seq.settings import PairData
 
 LETTERS = "abcdefghijklmnopqrst"

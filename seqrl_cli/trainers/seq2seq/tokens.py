@@ -1,6 +1,7 @@
 """From text to token numbers and back. No text stands for a special token, so `</s>` is ordinary."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -13,6 +14,8 @@ from seqrl_cli.contract import InputError, State
 PAD, UNKNOWN, START, END = range(4)
 SPECIALS = ["", "\ufffd", "", "(end)"]
 MAX_WORDS = 50_000
+ESCAPE = "\uf8f1"  # A character for private use.
+SPACE_MARK = "▁"  # SentencePiece's sign for a space.
 
 
 class Tokeniser(Protocol):
@@ -20,7 +23,11 @@ class Tokeniser(Protocol):
 
     def encode(self, texts: Sequence[str]) -> Iterator[list[int]]: ...
 
-    def decode(self, tokens: list[int]) -> str: ...
+    def cut(self, text: str) -> list[str]:
+        """A piece for each token, known or not."""
+
+    def decode(self, tokens: list[int], extras: Sequence[str] = ()) -> str:
+        """Tokens beyond the vocabulary stand for the extras."""
 
 
 def suitable_tokens(texts: Sequence[str]) -> str:
@@ -31,9 +38,9 @@ def suitable_tokens(texts: Sequence[str]) -> str:
     return "char" if words.total() < 3 * len(texts) else "subword"
 
 
-def learn(kind: str, texts: Sequence[str], most: int | None) -> State:
+def learn(kind: str, texts: Sequence[str], most: int | None, byte_fallback: bool = True) -> State:
     if kind == "subword":
-        return {"kind": kind, "model": _learn_subwords(texts, most)}
+        return {"kind": kind, "model": _learn_subwords(texts, most, byte_fallback)}
     counts = Counter(piece for text in texts for piece in (text.split() if kind == "word" else text))
     return {"kind": kind, "pieces": [piece for piece, _ in counts.most_common(most or MAX_WORDS)]}
 
@@ -46,15 +53,19 @@ class Listed:
     """Words or characters, from a list."""
 
     def __init__(self, state: State) -> None:
-        self.are_words, self.pieces = state["kind"] == "word", SPECIALS + state["pieces"]
+        self.are_words = state["kind"] == "word"
+        self.pieces = SPECIALS + state["pieces"]
         self.numbers = {piece: number for number, piece in enumerate(state["pieces"], len(SPECIALS))}
+
+    def cut(self, text: str) -> list[str]:
+        return text.split() if self.are_words else list(text)
 
     def encode(self, texts: Sequence[str]) -> Iterator[list[int]]:
         for text in texts:
-            yield [self.numbers.get(piece, UNKNOWN) for piece in (text.split() if self.are_words else text)]
+            yield [self.numbers.get(piece, UNKNOWN) for piece in self.cut(text)]
 
-    def decode(self, tokens: list[int]) -> str:
-        return (" " if self.are_words else "").join(self.pieces[token] for token in tokens)
+    def decode(self, tokens: list[int], extras: Sequence[str] = ()) -> str:
+        return (" " if self.are_words else "").join(spelt(tokens, self.pieces, extras))
 
 
 class Subwords:
@@ -64,26 +75,66 @@ class Subwords:
         except RuntimeError as error:
             raise ValueError("the subword model is damaged") from error
         self.pieces = SPECIALS + self.model.id_to_piece(list(range(len(SPECIALS), len(self.model))))
+        self.has_bytes = self.model.is_byte(len(SPECIALS))
+
+    def cut(self, text: str) -> list[str]:
+        return self.model.encode(_escaped(text, self.has_bytes), out_type=str)
 
     def encode(self, texts: Sequence[str]) -> Iterator[list[int]]:
-        return (self.model.encode(" ".join(text.split())) for text in texts)
+        return (self.model.encode(_escaped(text, self.has_bytes)) for text in texts)
 
-    def decode(self, tokens: list[int]) -> str:
-        return self.model.decode(tokens)
+    def decode(self, tokens: list[int], extras: Sequence[str] = ()) -> str:
+        text = self.model.decode(spelt(tokens, self.pieces, extras) if extras else tokens)
+        if not self.has_bytes:
+            return text
+        # A line out for each line in, whichever bytes were written.
+        return re.sub(
+            f"{ESCAPE}(.)", lambda found: SPACE_MARK if found[1] == "_" else found[1], text
+        ).replace("\n", " ")
 
 
-def _learn_subwords(texts: Sequence[str], most: int | None) -> np.ndarray:
+def spelt(tokens: list[int], pieces: list[str], extras: Sequence[str]) -> list[str]:
+    count = len(pieces)
+    return [
+        pieces[token] if token < count else extras[token - count]
+        for token in tokens
+        if token < count + len(extras)
+    ]
+
+
+def _escaped(text: str, keeps_everything: bool) -> str:
+    """SentencePiece would turn its own sign for a space into a space."""
+    if not keeps_everything:
+        return " ".join(text.split())
+    return text.replace(ESCAPE, 2 * ESCAPE).replace(SPACE_MARK, f"{ESCAPE}_")
+
+
+def _learn_subwords(texts: Sequence[str], most: int | None, byte_fallback: bool) -> np.ndarray:
     """Byte-pair encoding. A small corpus gets a small vocabulary, so that each piece is seen often."""
-    characters = len({character for text in texts for character in text})
+    escaped = [_escaped(text, byte_fallback) for text in texts]
+    characters = len({character for text in (escaped if byte_fallback else texts) for character in text})
     if most and most < characters + 5:
         raise InputError(f"data.vocabulary should be at least {characters + 5}, to hold every character")
     size = most or characters + int(np.clip(3 * sum(map(len, texts)) ** 0.5, 100, 16_000))
     # SentencePiece drops its special pieces from the text, so they get names that no text has.
     specials: State = {f"{name}_piece": f"\uf8f0{name}" for name in ("pad", "unk", "bos", "eos")}
+    model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=(" ".join(text.split()) for text in texts), model_writer=(model := io.BytesIO()),
-        model_type="bpe", vocab_size=size, hard_vocab_limit=False, character_coverage=1.0,
-        normalization_rule_name="identity", max_sentence_length=2**15, num_threads=1, minloglevel=2,
-        pad_id=PAD, unk_id=UNKNOWN, bos_id=START, eos_id=END, **specials,
-    )  # fmt: skip
+        sentence_iterator=iter(escaped),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=size + 256 * byte_fallback,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        byte_fallback=byte_fallback,
+        normalization_rule_name="identity",
+        max_sentence_length=2**15,
+        num_threads=1,
+        minloglevel=2,
+        pad_id=PAD,
+        unk_id=UNKNOWN,
+        bos_id=START,
+        eos_id=END,
+        **specials,
+    )
     return np.frombuffer(model.getvalue(), np.uint8)

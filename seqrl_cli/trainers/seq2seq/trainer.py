@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seqrl_cli.contract import InputError, Metrics, State, Validation, log
 from seqrl_cli.networks.pytorch.devices import low_precision, seeded
@@ -13,102 +14,120 @@ from seqrl_cli.networks.pytorch.weights import to_arrays
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages
-from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import TrainedOn
+from seqrl_cli.tables.pairs import Pair
 from seqrl_cli.trainers.seq2seq import tokens
-from seqrl_cli.trainers.seq2seq.corpus import Pairs, Sentences, batches, source_keys
+from seqrl_cli.trainers.seq2seq.automatic import resolve
+from seqrl_cli.trainers.seq2seq.copying import Stretcher
+from seqrl_cli.trainers.seq2seq.corpus import Pairs, source_keys
+from seqrl_cli.trainers.seq2seq.encoder_decoder import Source
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.model import Translator
 from seqrl_cli.trainers.seq2seq.scores import Scorer
+from seqrl_cli.trainers.seq2seq.sentences import Sentences, batches
 from seqrl_cli.trainers.seq2seq.settings import Seq2seqSettings
-from seqrl_cli.trainers.seq2seq.tokens import PAD, START
+from seqrl_cli.trainers.seq2seq.tokens import PAD, START, UNKNOWN
+
+HIDING = 0.25  # The share of sentences in which a pointer has one kind of token hidden from it.
 
 
 class Seq2seqTrainer:
     def __init__(self, settings: Seq2seqSettings, pairs: Pairs) -> None:
         corpus = pairs.corpus()
-        sources, targets = zip(*corpus.train, strict=True)
-        self.settings = settings = _resolved(settings, sources, targets)
-        data, train = settings.data, settings.train
-        self.about: State = {
-            "source": tokens.learn(str(data.source_tokens), sources, data.vocabulary),
-            "target": tokens.learn(str(data.target_tokens), targets, data.vocabulary),
-            "trained_on": vars(TrainedOn(pairs.identity, np.unique(source_keys(sources)))),
-            "split": {"holdout": data.holdout, "seed": data.seed},
-        }
+        self.settings = settings = resolve(settings, corpus.train)
+        train = settings.train
+        self.about = _describe(settings, corpus.train, pairs.identity)
         self.translator = translator = Translator(settings, self.about)
         self.device = translator.device
+
+        stretched = Stretcher(corpus.train, settings.seed).more_pairs() if settings.model.pointer else []
+        sources, targets = zip(*corpus.train, *stretched, strict=True)
         self.sources = translator.encode(sources)
         self.targets = Sentences(translator.target.encode(targets))
-        self.usable = self._short_enough()
+        self.usable = self._short_enough(len(corpus.train))
         source_lengths = self.sources.lengths[self.usable]
         target_lengths = self.targets.lengths[self.usable]
-        self.about["target_lengths"] = [
-            int(target_lengths.max()),
-            float(target_lengths.sum() / source_lengths.sum()),
-        ]
+        length_ratio = float(target_lengths.sum() / source_lengths.sum())
+        self.about["target_lengths"] = [int(target_lengths.max()), length_ratio]
+        self.about["familiar"]["longest"] = int(source_lengths[self.usable < len(corpus.train)].max())
         self.batch_tokens = float(target_lengths.mean()) * min(train.batch_size, len(self.usable))
+        self.may_hide = torch.tensor(
+            [piece.isalnum() for piece in translator.source.pieces], device=self.device
+        )
 
         valid_sources, references = zip(*corpus.valid, strict=True)
-        self.valid, self.scorer = translator.encode(valid_sources), Scorer(references)
+        self.valid = translator.encode(valid_sources)
+        self.scorer = Scorer(references)
         network = translator.network.train()
         self.learner = Learner(
             network, train.optimizer, train.clip, train.weight_decay, train.average, beta2=0.98
         )
         translator.network = self.learner.averaged
-        self.averages, self.step = Averages(), 0
+        self.averages = Averages()
+        self.step = 0
         self.batches = self._batches()
 
     def advance(self, until: int) -> None:
-        train, device = self.settings.train, self.translator.device
-        length, peak = train.lr_steps or 1, train.lr or 0
+        train = self.settings.train
         while self.step < until:
             chosen = next(self.batches)
-            source, target = (
-                torch.from_numpy(s.padded(chosen)).to(device) for s in (self.sources, self.targets)
-            )
-            with seeded(int(stream(self.settings.seed, "dropout", self.step).integers(2**63)), device):
-                loss, count = self._loss(source, target)
+            source = self.translator.batch(self.sources, chosen)
+            target = torch.from_numpy(self.targets.padded(chosen)).to(self.device)
+            with seeded(int(stream(self.settings.seed, "dropout", self.step).integers(2**63)), self.device):
+                loss = self._loss(source, target)
+            lr = schedules.one_cycle(self.step, train.lr, train.lr_steps, train.warmup / train.lr_steps)
             # Dividing by the usual count, not this batch's, makes every token weigh the same.
-            lr = schedules.one_cycle(self.step, peak, length, (train.warmup or 1) / length)
             self.learner.descend(loss / self.batch_tokens, lr)
+            count = int(self.targets.lengths[chosen].sum())
             self.averages.add("train/loss", loss.item() / count, count)
             self.step += 1
         self.learner.require_finite()
 
-    def _loss(self, source: Tensor, target: Tensor) -> tuple[Tensor, int]:
-        network, real = self.learner.network, target != PAD
-        previous = torch.cat([torch.full_like(target[:, :1], START), target[:, :-1]], 1)
-        with low_precision(source.device, training=True):
-            outputs, _ = network.decode(previous, *network.encode(source))
-            logits = network.logits(outputs[real])  # The largest product, so padding is left out.
-        return SmoothedCrossEntropy.apply(logits, target[real], self.settings.train.label_smoothing), len(
-            logits
-        )
+    def _loss(self, source: Source, target: Tensor) -> Tensor:
+        """-Σ log p(token | the source and the true tokens before it)."""
+        network = self.learner.network
+        is_real = target != PAD  # (batch, steps)
+        previous = functional.pad(target[:, :-1], (1, 0), value=START)  # (batch, steps)
+        if self.settings.model.pointer:
+            with low_precision(self.device, training=True):
+                log_p, _ = network.decode(previous, *network.encode(self._partly_hidden(source)))
+            return -log_p.gather(2, target[..., None])[is_real].sum()
+        with low_precision(self.device, training=True):
+            outputs, _ = network.decode(previous, *network.encode(source))  # (batch, steps, width)
+            logits = network.logits(outputs[is_real])  # The largest product, so padding is left out.
+        return SmoothedCrossEntropy.apply(logits, target[is_real], self.settings.train.label_smoothing)
+
+    def _partly_hidden(self, source: Source) -> Source:
+        """A token that it cannot read can only be copied. So it learns what to do with one never seen."""
+        lengths = (source.tokens != PAD).sum(dim=1, keepdim=True)  # (batch, 1)
+        places = (torch.rand(lengths.shape, device=self.device) * lengths).long()
+        picked = source.tokens.gather(1, places)  # (batch, 1)
+        hides = (torch.rand(lengths.shape, device=self.device) < HIDING) & self.may_hide[picked]
+        return source._replace(tokens=source.tokens.masked_fill(hides & (source.tokens == picked), UNKNOWN))
 
     def _batches(self) -> Iterator[Indices]:
         source, target = self.sources.lengths, self.targets.lengths
+        # Sorted by the longer side, and then by the shorter.
         lengths = np.maximum(source, target) * 2**16 + np.minimum(source, target)
         return batches(self.usable, lengths, self.settings.train.batch_size, self.settings.seed, self.step)
 
-    def _short_enough(self) -> Indices:
+    def _short_enough(self, real_count: int) -> Indices:
         limit = self.settings.data.max_length
         fits = np.maximum(self.sources.lengths, self.targets.lengths) <= limit + 1
-        if not fits.any():
+        left_out = (~fits[:real_count]).sum()
+        if left_out == real_count:
             raise InputError(f"data.max_length: every training pair has over {limit} tokens; raise it")
-        if not fits.all():
-            log.warning(
-                f"left out {(~fits).sum():,} training pairs with over {limit} tokens (data.max_length)"
-            )
+        if left_out:
+            log.warning(f"left out {left_out:,} training pairs with over {limit} tokens (data.max_length)")
         return np.flatnonzero(fits)
 
     def metrics(self) -> Metrics:
         return self.averages.pop()
 
     def validate(self) -> Validation:
-        results, _ = self.translator.translate(self.valid, beam=1)
-        scores = self.scorer([self.translator.target.decode(result) for result in results])
+        found, _ = self.translator.translate(self.valid, beam=1)
+        scores = self.scorer(self.translator.best_texts(self.valid, found))
         first = self.settings.validation.score
         return Validation({first: scores[first], **scores}, higher_is_better=True)
 
@@ -121,28 +140,22 @@ class Seq2seqTrainer:
         if saved != [self.translator.source.pieces, self.translator.target.pieces]:
             raise InputError("the tokens came out differently; continue with the versions in run.json")
         self.learner.restore(state["learner"], state["model"]["weights"])
-        self.averages, self.step = Averages(state["averages"]), self.learner.updates
+        self.averages = Averages(state["averages"])
+        self.step = self.learner.updates
         self.batches = self._batches()
 
 
-def _resolved(
-    settings: Seq2seqSettings, sources: tuple[str, ...], targets: tuple[str, ...]
-) -> Seq2seqSettings:
-    is_transformer, data = settings.model.kind == "transformer", settings.data
-    epoch = -(-len(sources) // settings.train.batch_size)
-    usual = max(10 * epoch, min(4000, 60 * epoch), 300) if data.train else 1500
-    steps = settings.train.steps or round(usual, -2)
-    return settings.fill(
-        {
-            "threads": min(usable_cores(), 8),
-            "data.source_tokens": data.source_tokens or tokens.suitable_tokens(sources),
-            "data.target_tokens": data.target_tokens or tokens.suitable_tokens(targets),
-            "model.hidden": [256] * (3 if is_transformer else 1),
-            "model.dropout": (0.15 if is_transformer else 0.3) if data.train else 0.0,
-            "train.steps": steps,
-            "train.lr": 1.5e-3 if is_transformer else 3e-3,
-            "train.lr_steps": steps,
-            "train.warmup": max(1, (settings.train.lr_steps or steps) // 10),
-            "validation.every": max(1, steps // 10),
-        }
-    )
+def _describe(settings: Seq2seqSettings, pairs: list[Pair], identity: str) -> State:
+    """The tokens, and what a model must remember of its training pairs."""
+    data = settings.data
+    sources, targets = zip(*pairs, strict=True)
+    texts = {"source": sources, "target": targets}
+    if settings.model.pointer and data.source_tokens == data.target_tokens == "subword":
+        texts = dict.fromkeys(texts, sources + targets)  # A piece can be copied only if both sides have it.
+    return {
+        "source": tokens.learn(data.source_tokens, texts["source"], data.vocabulary, data.byte_fallback),
+        "target": tokens.learn(data.target_tokens, texts["target"], data.vocabulary, data.byte_fallback),
+        "trained_on": vars(TrainedOn(identity, np.unique(source_keys(sources)))),
+        "split": {"holdout": data.holdout, "seed": data.seed},
+        "familiar": {"characters": "".join(sorted(set().union(*sources)))},
+    }

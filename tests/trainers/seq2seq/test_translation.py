@@ -13,7 +13,7 @@ REVERSE = {
     "trainer": "seq2seq",
     "threads": 1,
     "data": {"task": "reverse", "length": 5, "size": 4000, "holdout": 100},
-    "model": {"hidden": [32], "embedding": 16},
+    "model": {"kind": "lstm", "hidden": [32], "embedding": 16},
     "train": {"steps": 300, "lr": 0.02},
 }
 
@@ -56,12 +56,12 @@ def test_over_long_pairs_are_counted_and_only_training_text_gives_tokens(here):
     data = {"train": "train.tsv", "valid": "valid.tsv", "test": "test.tsv", "max_length": 3}
     run = seqrl_cli.train(REVERSE | {"data": data}, "run", {"train.steps": 1})
     assert "left out 2 training pairs" in (here / "run/log.txt").read_text()
-    assert run.directory.model_state("best")["source"]["pieces"] == ["a", "b"]
+    assert run.directory.model_state("best")["model"]["source"]["pieces"] == ["a", "b"]
 
 
 @pytest.mark.parametrize("kind", ["word", "char", "subword"])
 def test_special_looking_text_is_ordinary(kind):
-    texts = ["say <unk> and </s> or <s> <pad>", "naïve ＡＢ ﬁ"]
+    texts = ["say <unk> and </s> or <s> <pad>", "naïve ＡＢ ﬁ ▁x \uf8f1_"]
     tokeniser = tokens.load_tokeniser(tokens.learn(kind, texts, None))
     for text, encoded in zip(texts, tokeniser.encode(texts), strict=True):
         assert min(encoded) > tokens.END

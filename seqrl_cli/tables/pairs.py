@@ -1,0 +1,120 @@
+"""Pairs of texts: from lines with a tab, from two aligned files, or from two columns of a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from seqrl_cli.contract import InputError, log
+from seqrl_cli.tables.columns import loosely
+from seqrl_cli.tables.text import cleaned, read_lines
+
+Pair = tuple[str, str]
+TABLE_ENDINGS = (".csv", ".parquet", ".xlsx", ".xls", ".ods")
+TITLES = [
+    {"source", "target", "src", "tgt", "trg", "text", "translation", "reference"},
+    {"input", "output", "raw", "clean", "before", "after", "original", "corrected", "question", "answer"},
+    {"english", "german", "french", "spanish", "chinese", "japanese", "word", "phones", "pronunciation"},
+]
+"""If a file's first line has two different ones from a set, it is a header."""
+
+
+def read_pairs(
+    files: Path | list[Path],
+    encoding: str | None = None,
+    names: Sequence[str] = (),
+    header: bool | None = None,
+    needs_names: bool = False,
+) -> list[Pair]:
+    """`names` are the two columns. Without `needs_names`, a file of lines with a tab may lack them."""
+    if isinstance(files, list):
+        rows, name = _aligned(files, encoding)
+    elif is_table(files, encoding):
+        columns, name, lines = read_columns(files, names, encoding)
+        return _complete(dict(zip(lines, zip(*columns, strict=True), strict=True)), name)
+    else:
+        rows, name = _with_tabs(files, encoding)
+    numbered = {number: cells for number, cells in enumerate(rows, 1) if any(cell.strip() for cell in cells)}
+    first, titles = next(iter(numbered.items()), (0, []))
+    titles = [loosely(title) for title in titles]
+    places = [titles.index(loosely(each)) for each in names if loosely(each) in titles]
+    if len(places) != len(names) and (places or needs_names):
+        raise InputError(
+            f"{name}, line {first}: the columns {' and '.join(names)} are not both there; check them"
+        )
+    if places or header or (header is None and _are_titles(titles[:2])):
+        del numbered[first]
+    places = places or [0, 1]
+    return _complete(
+        {number: [(cells + [""] * len(titles))[k] for k in places] for number, cells in numbered.items()},
+        name,
+    )
+
+
+def is_table(file: Path, encoding: str | None) -> bool:
+    """As opposed to lines of text. A file with a tab in its first line is that, whatever its name."""
+    ending = file.suffix.lower()
+    if ending != ".csv":
+        return ending in TABLE_ENDINGS
+    lines, _ = read_lines(file, encoding)
+    return "\t" not in next(filter(str.strip, lines), "")
+
+
+def read_columns(
+    source: Any, names: Sequence[str], encoding: str | None
+) -> tuple[list[list[str]], str, list[int]]:
+    """The named columns as texts, or else a table's only two; its name; and each row's line."""
+    from seqrl_cli.tables.reading import read_table
+    from seqrl_cli.tables.settings import TableSettings
+
+    settings = TableSettings(encoding=encoding)
+    table = read_table(source, (), names, settings, others="drop" if names else "text")
+    names = names or list(table.frame)
+    if len(names) > 2 or len(table.frame.columns) < len(names):
+        raise InputError(
+            f"{table.name} has the columns {', '.join(names[:12])}; name two in data.source and data.target"
+        )
+    columns = [cleaned(table.frame[name].astype("str").fillna("")) for name in names]
+    return columns, table.name, list(table.lines)
+
+
+def _are_titles(cells: list[str]) -> bool:
+    return any(len(titles.intersection(cells)) == 2 for titles in TITLES)
+
+
+def _complete(rows: dict[int, Sequence[str]], name: str) -> list[Pair]:
+    if any(len(cells) != 2 for cells in rows.values()):
+        raise InputError(f"{name} has one column only; pairs need a source and a target")
+    pairs = {number: (source.strip(), target.strip()) for number, (source, target) in rows.items()}
+    if lopsided := [number for number, pair in pairs.items() if any(pair) and not all(pair)]:
+        log.warning(f"{name}: dropped {len(lopsided):,} pairs with a blank side, from line {lopsided[0]}")
+    if not (complete := list(filter(all, pairs.values()))):
+        raise InputError(f"{name} has no pair with text on both sides")
+    return complete
+
+
+def _aligned(files: list[Path], encoding: str | None) -> tuple[list[list[str]], str]:
+    (sources, name), (targets, other) = (_lines(file, encoding) for file in files)
+    if len(sources) != len(targets):
+        raise InputError(
+            f"{name} has {len(sources):,} lines, and {other} has {len(targets):,}; "
+            "aligned files need a line each for every pair"
+        )
+    return [list(pair) for pair in zip(sources, targets, strict=True)], name
+
+
+def _with_tabs(file: Path, encoding: str | None) -> tuple[list[list[str]], str]:
+    lines, name = _lines(file, encoding)
+    for number, line in enumerate(lines, 1):
+        if line.strip() and "\t" not in line:
+            raise InputError(
+                f"{name}, line {number}: there is no tab; write source<TAB>target, give two files "
+                "as [source, target], or give a table that ends in .csv, .xlsx or .parquet"
+            )
+    return [line.split("\t") for line in lines], name
+
+
+def _lines(file: Path, encoding: str | None) -> tuple[list[str], str]:
+    lines, name = read_lines(file, encoding)
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise InputError(f"{name} ends its lines with CR alone; save it with LF or CRLF")
+    return lines, name
