@@ -30,24 +30,30 @@ def read_pairs(
         rows, name = _aligned(files, encoding)
     elif is_table(files, encoding):
         columns, name, lines = read_columns(files, names, encoding)
-        return _complete(dict(zip(lines, zip(*columns, strict=True), strict=True)), name)
+        table_rows = zip(*columns, strict=True)
+        return _complete(dict(zip(lines, table_rows, strict=True)), name)
     else:
         rows, name = _with_tabs(files, encoding)
-    numbered = {number: cells for number, cells in enumerate(rows, 1) if any(cell.strip() for cell in cells)}
-    first, titles = next(iter(numbered.items()), (0, []))
-    titles = [loosely(title) for title in titles]
-    places = [titles.index(loosely(each)) for each in names if loosely(each) in titles]
+    filled = {line: cells for line, cells in enumerate(rows, 1) if "".join(cells).strip()}
+    first_line, first_cells = next(iter(filled.items()), (0, []))
+    titles = [loosely(cell) for cell in first_cells]
+    wanted = [loosely(each) for each in names]
+    places = [titles.index(title) for title in wanted if title in titles]
     if len(places) != len(names) and (places or needs_names):
         raise InputError(
-            f"{name}, line {first}: the columns {' and '.join(names)} are not both there; check them"
+            f"{name}, line {first_line}: the columns {' and '.join(names)} are not both there; check them"
         )
-    if places or header or (header is None and _are_titles(titles[:2])):
-        del numbered[first]
+    if header is None:
+        header = _are_titles(titles[:2])
+    if places or header:
+        filled.pop(first_line, None)
     places = places or [0, 1]
-    return _complete(
-        {number: [(cells + [""] * len(titles))[k] for k in places] for number, cells in numbered.items()},
-        name,
-    )
+    return _complete({line: _cells_at(places, cells) for line, cells in filled.items()}, name)
+
+
+def _cells_at(places: list[int], cells: list[str]) -> list[str]:
+    """A short row is blank where it stops."""
+    return [cells[place] if place < len(cells) else "" for place in places]
 
 
 def is_table(file: Path, encoding: str | None) -> bool:
@@ -85,9 +91,11 @@ def _complete(rows: dict[int, Sequence[str]], name: str) -> list[Pair]:
     if any(len(cells) != 2 for cells in rows.values()):
         raise InputError(f"{name} has one column only; pairs need a source and a target")
     pairs = {number: (source.strip(), target.strip()) for number, (source, target) in rows.items()}
-    if lopsided := [number for number, pair in pairs.items() if any(pair) and not all(pair)]:
+    lopsided = [number for number, (source, target) in pairs.items() if bool(source) != bool(target)]
+    if lopsided:
         log.warning(f"{name}: dropped {len(lopsided):,} pairs with a blank side, from line {lopsided[0]}")
-    if not (complete := list(filter(all, pairs.values()))):
+    complete = [(source, target) for source, target in pairs.values() if source and target]
+    if not complete:
         raise InputError(f"{name} has no pair with text on both sides")
     return complete
 

@@ -141,6 +141,13 @@ class TestSeq2seq(TrainerContract):
     sample_input = ["3 May 1999"]
 
 
+class TestSeq2seqWithPointer(TestSeq2seq):
+    config = TestSeq2seq.config | {
+        "data": {"task": "dates", "size": 100},
+        "model": {"pointer": True, "hidden": [8], "embedding": 8, "dropout": 0.1},
+    }
+
+
 def test_no_trainer_is_left_out():
     covered = {suite.config["trainer"] for suite in TrainerContract.__subclasses__()}
     assert covered >= entry_points(group="seqrl.trainers").names

@@ -12,7 +12,9 @@ from seqrl_cli.tables.pairs import Pair, read_pairs
 from seqrl_cli.trainers.seq2seq.settings import Files, PairData, Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tasks import generate
 
-ENOUGH_TO_VALIDATE = 100
+ENOUGH_TO_VALIDATE = 100  # Pairs. With fewer, the choice of a checkpoint is mostly luck.
+HELD_SHARE = 0.05
+MOST_HELD = 1000  # Sources. More would sharpen the scores little, and slow every validation.
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Pairs:
         return identity_of_content("\n".join(map("\t".join, self.main)).encode())
 
     def corpus(self) -> Corpus:
+        """Validation chooses the checkpoint, so it should hold none of the test's sources."""
         parts = split(self.main, self.data)
         corpus = Corpus(parts.train, self.valid or parts.valid, self.test or parts.test)
         apart = _without_sources_of(corpus.test, corpus.valid)
@@ -77,7 +80,7 @@ def _without_sources_of(test: list[Pair], pairs: list[Pair]) -> list[Pair]:
 def split(pairs: list[Pair], data: PairData) -> Corpus:
     """Split off whichever sets are not given. Equal sources stay together, or the test would leak."""
     sources = list(dict.fromkeys(_key(source) for source, _ in pairs))
-    holdout = data.holdout or min(0.05, 1000 / len(sources))
+    holdout = data.holdout or min(HELD_SHARE, MOST_HELD / len(sources))
     count = max(1, round(holdout * len(sources) if holdout < 1 else holdout))
     missing = [name for name in ("test", "valid") if getattr(data, name) is None]
     if count * len(missing) >= len(sources):
@@ -86,6 +89,7 @@ def split(pairs: list[Pair], data: PairData) -> Corpus:
             f"{' and '.join(missing)}; add pairs, or lower data.holdout"
         )
     order = stream(data.seed, "split").permutation(len(sources))[: count * len(missing)]
+    # The test takes the first `count`, so it is the same whether or not validation is split off too.
     held = {sources[index]: missing[rank // count] for rank, index in enumerate(order)}
     sets: dict[str, list[Pair]] = {"train": [], "valid": [], "test": []}
     for pair in pairs:

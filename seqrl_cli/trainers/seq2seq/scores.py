@@ -14,9 +14,11 @@ OTHER_UNSPACED = re.compile("[\u3040-\u30ff\uff66-\uff9f\u0e00-\u109f\u1780-\u17
 
 def tokeniser_for(text: str) -> str:
     """BLEU counts words, so a script that has no spaces must be cut into characters."""
-    chinese, others = len(CHINESE.findall(text)), len(OTHER_UNSPACED.findall(text))
+    chinese = len(CHINESE.findall(text))
+    others = len(OTHER_UNSPACED.findall(text))
     if chinese + others <= len(text) / 3:
-        return "13a"
+        return "13a"  # sacrebleu's usual one, which cuts at spaces and punctuation.
+    # "zh" cuts only Chinese characters apart, so it would leave Japanese kana in long runs.
     return "char" if others > chinese / 20 else "zh"
 
 
@@ -26,7 +28,8 @@ class Scorer:
         tokeniser = tokeniser_for("".join(references))
         self.bleu = BLEU(tokenize=tokeniser, force=True, references=[references])
         # With no four words in a row to match, even a perfect translation would score 0.
-        if all(len(self.bleu.tokenizer(reference).split()) < 4 for reference in references):
+        words = (self.bleu.tokenizer(reference).split() for reference in references)
+        if max(map(len, words)) < 4:
             self.bleu = BLEU(tokenize=tokeniser, force=True, effective_order=True, references=[references])
         self.chrf = CHRF(references=[references])
 

@@ -51,33 +51,44 @@ def _search(
     while len(sentences):
         _, width, length = prefixes.shape
         outputs, state = network.decode(prefixes[..., -1].view(-1, 1), memory, state)
-        log_p = network.log_probabilities(outputs[:, 0]).unflatten(
-            0, (-1, width)
-        )  # (sentences, width, tokens)
+        log_p = network.log_probabilities(outputs[:, 0])  # (sentences × width, tokens)
+        log_p = log_p.unflatten(0, (-1, width))  # (sentences, width, tokens)
         extensions = _best_extensions(scores, log_p, beam)
 
-        # An end counts only if it would have had a place in the beam.
         end_scores = scores + log_p[..., END]  # (sentences, width)
-        at_limit = limits[sentences] < length
-        ends = (end_scores >= extensions.scores[:, -1:]) | at_limit[:, None]
-        for i, k in ends.nonzero().tolist():
-            ended[sentences[i]].append(
-                Hypothesis(end_scores[i, k].item() / length, prefixes[i, k, 1:].tolist())
-            )
+        at_limit = limits[sentences] < length  # (sentences,)
+        for i, k in _ends(end_scores, extensions.scores, at_limit).nonzero().tolist():
+            mean_score = end_scores[i, k].item() / length
+            ended[sentences[i]].append(Hypothesis(mean_score, prefixes[i, k, 1:].tolist()))
 
+        # Once ending beats every way to go on, longer hypotheses can only be less likely.
         has_peaked |= end_scores.amax(dim=1) >= extensions.scores[:, 0]
-        has_enough = torch.tensor([len(ended[i]) >= wanted for i in sentences.tolist()], device=limits.device)
-        alive = (~at_limit & ~(has_peaked & has_enough)).nonzero()[:, 0]
+        counts = [len(ended[i]) for i in sentences.tolist()]
+        has_enough = torch.tensor(counts, device=limits.device) >= wanted
+        is_over = at_limit | (has_peaked & has_enough)
+        alive = (~is_over).nonzero()[:, 0]
 
         parents = extensions.parents[alive]  # (alive, beam)
         prefixes = torch.cat([prefixes[alive[:, None], parents], extensions.tokens[alive, :, None]], dim=2)
-        state = select_rows(state, (alive[:, None] * width + parents).flatten())
+        parent_rows = alive[:, None] * width + parents  # (alive, beam)
+        state = select_rows(state, parent_rows.flatten())
         if len(alive) < len(sentences):
             memory = select_rows(memory, alive)
         sentences = sentences[alive]
         has_peaked = has_peaked[alive]
         scores = extensions.scores[alive]
     return ended
+
+
+def _ends(end_scores: Tensor, beam_scores: Tensor, at_limit: Tensor) -> Tensor:
+    """Which prefixes end here: those whose end would have had a place in the beam, or all at the limit.
+
+    A beam wider than the choice is filled up with impossible prefixes, at -inf. They count for nothing.
+    """
+    possible = beam_scores.masked_fill(beam_scores.isneginf(), torch.inf)  # (sentences, beam)
+    worst = possible.amin(dim=1, keepdim=True)  # (sentences, 1)
+    ends = (end_scores >= worst) | at_limit[:, None]  # (sentences, width)
+    return ends & ~end_scores.isneginf()
 
 
 def _best_extensions(scores: Tensor, log_p: Tensor, beam: int) -> Extensions:
@@ -87,4 +98,5 @@ def _best_extensions(scores: Tensor, log_p: Tensor, beam: int) -> Extensions:
     token_scores, tokens = ordinary.topk(each)  # (sentences, width, each)
     candidates = (scores[..., None] + token_scores).flatten(1)  # (sentences, width × each)
     best_scores, chosen = candidates.topk(min(beam, candidates.shape[1]))
-    return Extensions(best_scores, chosen // each, tokens.flatten(1).gather(1, chosen) + FIRST_ORDINARY)
+    best_tokens = tokens.flatten(1).gather(1, chosen) + FIRST_ORDINARY  # (sentences, beam)
+    return Extensions(best_scores, parents=chosen // each, tokens=best_tokens)

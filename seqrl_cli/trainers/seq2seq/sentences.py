@@ -1,13 +1,14 @@
 """Many sentences' tokens, and batches of them."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.trainers.seq2seq.tokens import END, PAD, SPECIALS
+from seqrl_cli.trainers.seq2seq.tokens import BYTE_PIECES, END, PAD, SPECIALS
 
 SORTED_TOGETHER = 100  # Batches. More would save more padding, and make each batch less random.
 SPELLINGS = (str, str.lower, str.upper, str.title)
@@ -32,12 +33,16 @@ class Sentences:
         known = {piece: number for number, piece in enumerate(target_pieces) if number >= len(SPECIALS)}
         copies: list[int] = []
         for sentence in pieces:
-            spelt = [spell(piece) for piece in sentence for spell in SPELLINGS]
+            spelt = [spelling for piece in sentence for spelling in _spellings(piece)]
             extras = [piece for piece in dict.fromkeys(spelt) if piece not in known]
             own = {piece: number for number, piece in enumerate(extras, len(target_pieces))}
-            copies += [known.get(piece) or own[piece] for piece in spelt] + [END] * len(SPELLINGS)
+            copies += [known[piece] if piece in known else own[piece] for piece in spelt]
+            copies += [END] * len(SPELLINGS)  # Copying the source's end ends the translation.
             self.extras.append(extras)
         self.copies = np.array(copies, np.int32).reshape(-1, len(SPELLINGS))
+
+    def extras_of(self, index: int) -> list[str]:
+        return self.extras[index] if self.extras else []
 
     def padded(self, chosen: Indices) -> Indices:
         """(chosen, longest)."""
@@ -48,19 +53,26 @@ class Sentences:
 
     def _padded(self, by_token: np.ndarray, chosen: Indices) -> Indices:
         steps = np.arange(self.lengths[chosen].max())
-        found = by_token.take(self.starts[chosen, None] + steps, axis=0, mode="clip").astype(np.int64)
+        places = self.starts[chosen, None] + steps  # (chosen, longest)
+        found = by_token.take(places, axis=0, mode="clip").astype(np.int64)
         found[steps >= self.lengths[chosen, None]] = PAD
         return found
 
 
+def _spellings(piece: str) -> list[str]:
+    if piece in BYTE_PIECES:  # It names a byte, and has no case to change.
+        return [piece] * len(SPELLINGS)
+    return [spell(piece) for spell in SPELLINGS]
+
+
 def batches(usable: Indices, lengths: Indices, size: int, seed: int, first: int) -> Iterator[Indices]:
     """Shuffled epochs from batch number `first` on, with like lengths together to save padding."""
-    per_epoch = -(-len(usable) // size)
+    per_epoch = math.ceil(len(usable) / size)
     for epoch in itertools.count(first // per_epoch):
         rng = stream(seed, "order", epoch)
         order = rng.permutation(usable)
         stretches = np.arange(len(order)) // (SORTED_TOGETHER * size)
-        order = order[np.lexsort((lengths[order], stretches))]
+        order = order[np.lexsort((lengths[order], stretches))]  # By stretch, and within it by length.
         done = max(0, first - epoch * per_epoch)
         for batch in rng.permutation(per_epoch)[done:]:
             yield order[batch * size : (batch + 1) * size]

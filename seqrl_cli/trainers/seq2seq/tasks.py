@@ -31,7 +31,9 @@ def generate(data: PairData) -> list[Pair]:
     """Distinct pairs, so that no input can be in two of the three sets."""
     draw = {"copy": copy, "reverse": reverse, "dates": dates, "numbers": numbers, "grammar": grammar}
     rng = Random(data.seed)
-    return list(dict(draw[str(data.task)](rng, data.length) for _ in range(data.size)).items())
+    task = draw[str(data.task)]
+    targets = dict(task(rng, data.length) for _ in range(data.size))
+    return list(targets.items())
 
 
 def copy(rng: Random, longest: int) -> Pair:
@@ -65,7 +67,12 @@ def numbers(rng: Random, longest: int) -> Pair:
 def in_words(number: int) -> str:
     if number < 20:
         return SMALL[number]
-    unit, name = (1000, "thousand") if number >= 1000 else (100, "hundred") if number >= 100 else (10, "")
+    if number >= 1000:
+        unit, name = 1000, "thousand"
+    elif number >= 100:
+        unit, name = 100, "hundred"
+    else:
+        unit, name = 10, ""
     count, rest = divmod(number, unit)
     head = f"{in_words(count)} {name}" if name else TENS[count - 2]
     return f"{head} {in_words(rest)}" if rest else head
@@ -73,8 +80,10 @@ def in_words(number: int) -> str:
 
 def grammar(rng: Random, longest: int) -> Pair:
     """English is subject, verb, object. The other language ends with the verb, then its negation."""
-    (subject, doer, plural), (thing, done_to, _) = noun_phrase(rng), noun_phrase(rng)
-    verb, negated = rng.choice(list(VERBS)), rng.random() < 0.3
+    subject, doer, plural = noun_phrase(rng)
+    thing, done_to, _ = noun_phrase(rng)
+    verb = rng.choice(list(VERBS))
+    negated = rng.random() < 0.3
     english = f"{'do' if plural else 'does'} not {verb}" if negated else verb + "s" * (not plural)
     other = VERBS[verb] + ("en" if plural else "et") + " ne" * negated
     return f"{subject} {english} {thing}", f"{doer} {done_to} {other}"
@@ -82,12 +91,16 @@ def grammar(rng: Random, longest: int) -> Pair:
 
 def noun_phrase(rng: Random, nested: bool = False) -> tuple[str, str, bool]:
     """Adjectives follow the noun in mirror order, and agree with it in gender and number."""
-    noun, plural = rng.choice(list(NOUNS)), rng.random() < 0.4
+    noun = rng.choice(list(NOUNS))
+    plural = rng.random() < 0.4
     adjectives = rng.sample(list(ADJECTIVES), rng.choice([0, 1] if nested else [0, 1, 1, 2]))
     ending = NOUNS[noun][-1] + "s" * plural
     english = ["the", *adjectives, noun + ("es" if noun == "fox" else "s") * plural]
-    other = ["l" + ending, NOUNS[noun][:-1] + ending, *(ADJECTIVES[a] + ending for a in adjectives[::-1])]
+    stems = ["l", NOUNS[noun][:-1]] + [ADJECTIVES[adjective] for adjective in reversed(adjectives)]
+    other = [stem + ending for stem in stems]
     if not nested and rng.random() < 0.25:
-        place, (inner_english, inner_other, _) = rng.choice(list(PLACES)), noun_phrase(rng, True)
-        english, other = [*english, place, inner_english], [*other, inner_other, PLACES[place]]
+        place = rng.choice(list(PLACES))
+        inner_english, inner_other, _ = noun_phrase(rng, nested=True)
+        english += [place, inner_english]
+        other += [inner_other, PLACES[place]]
     return " ".join(english), " ".join(other), plural

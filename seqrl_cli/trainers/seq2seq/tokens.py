@@ -12,10 +12,14 @@ import sentencepiece
 from seqrl_cli.contract import InputError, State
 
 PAD, UNKNOWN, START, END = range(4)
-SPECIALS = ["", "\ufffd", "", "(end)"]
+SPECIALS = ["", "\ufffd", "", "(end)"]  # How those four are shown.
 MAX_WORDS = 50_000
+FEW_WORDS = 1000
+RARE_SHARE = 0.01  # The share of words seen just once foretells the share that will be new.
+WORDS_IN_A_SENTENCE = 3  # Texts with fewer, on average, are single words or have no spaces.
 ESCAPE = "\uf8f1"  # A character for private use.
 SPACE_MARK = "▁"  # SentencePiece's sign for a space.
+BYTE_PIECES = frozenset(f"<0x{byte:02X}>" for byte in range(256))  # And its names for bytes.
 
 
 class Tokeniser(Protocol):
@@ -33,15 +37,17 @@ class Tokeniser(Protocol):
 def suitable_tokens(texts: Sequence[str]) -> str:
     """Words if there are few of them; characters for single words and unspaced scripts; else subwords."""
     words = Counter(word for text in texts for word in text.split())
-    if len(words) <= 1000 and sum(count == 1 for count in words.values()) <= 0.01 * words.total():
+    seen_once = sum(count == 1 for count in words.values())
+    if len(words) <= FEW_WORDS and seen_once <= RARE_SHARE * words.total():
         return "word"
-    return "char" if words.total() < 3 * len(texts) else "subword"
+    return "char" if words.total() < WORDS_IN_A_SENTENCE * len(texts) else "subword"
 
 
 def learn(kind: str, texts: Sequence[str], most: int | None, byte_fallback: bool = True) -> State:
     if kind == "subword":
         return {"kind": kind, "model": _learn_subwords(texts, most, byte_fallback)}
-    counts = Counter(piece for text in texts for piece in (text.split() if kind == "word" else text))
+    cut = str.split if kind == "word" else list
+    counts = Counter(piece for text in texts for piece in cut(text))
     return {"kind": kind, "pieces": [piece for piece, _ in counts.most_common(most or MAX_WORDS)]}
 
 
@@ -84,22 +90,22 @@ class Subwords:
         return (self.model.encode(_escaped(text, self.has_bytes)) for text in texts)
 
     def decode(self, tokens: list[int], extras: Sequence[str] = ()) -> str:
-        text = self.model.decode(spelt(tokens, self.pieces, extras) if extras else tokens)
+        if max(tokens, default=0) < len(self.pieces):
+            text = self.model.decode(tokens)
+        else:
+            # SentencePiece leaves a piece that it does not know as it is, with its sign for a space.
+            text = self.model.decode(spelt(tokens, self.pieces, extras))
+            text = text.replace(SPACE_MARK, " ").lstrip(" ")
         if not self.has_bytes:
             return text
         # A line out for each line in, whichever bytes were written.
-        return re.sub(
-            f"{ESCAPE}(.)", lambda found: SPACE_MARK if found[1] == "_" else found[1], text
-        ).replace("\n", " ")
+        return _unescaped(text).replace("\n", " ")
 
 
 def spelt(tokens: list[int], pieces: list[str], extras: Sequence[str]) -> list[str]:
     count = len(pieces)
-    return [
-        pieces[token] if token < count else extras[token - count]
-        for token in tokens
-        if token < count + len(extras)
-    ]
+    spellable = [token for token in tokens if token < count + len(extras)]  # A NaN score may pick any.
+    return [pieces[token] if token < count else extras[token - count] for token in spellable]
 
 
 def _escaped(text: str, keeps_everything: bool) -> str:
@@ -109,13 +115,23 @@ def _escaped(text: str, keeps_everything: bool) -> str:
     return text.replace(ESCAPE, 2 * ESCAPE).replace(SPACE_MARK, f"{ESCAPE}_")
 
 
+def _unescaped(text: str) -> str:
+    def original(escape: re.Match[str]) -> str:
+        return SPACE_MARK if escape[1] == "_" else escape[1]
+
+    return re.sub(f"{ESCAPE}(.)", original, text)
+
+
 def _learn_subwords(texts: Sequence[str], most: int | None, byte_fallback: bool) -> np.ndarray:
     """Byte-pair encoding. A small corpus gets a small vocabulary, so that each piece is seen often."""
     escaped = [_escaped(text, byte_fallback) for text in texts]
-    characters = len({character for text in (escaped if byte_fallback else texts) for character in text})
-    if most and most < characters + 5:
-        raise InputError(f"data.vocabulary should be at least {characters + 5}, to hold every character")
-    size = most or characters + int(np.clip(3 * sum(map(len, texts)) ** 0.5, 100, 16_000))
+    characters = len(set().union(*(escaped if byte_fallback else texts)))
+    fewest = characters + len(SPECIALS) + 1  # One more for SPACE_MARK.
+    if most and most < fewest:
+        raise InputError(f"data.vocabulary should be at least {fewest}, to hold every character")
+    corpus_length = sum(map(len, texts))
+    merges = int(np.clip(3 * corpus_length**0.5, 100, 16_000))
+    size = most or characters + merges
     # SentencePiece drops its special pieces from the text, so they get names that no text has.
     specials: State = {f"{name}_piece": f"\uf8f0{name}" for name in ("pad", "unk", "bos", "eos")}
     model = io.BytesIO()
@@ -123,7 +139,7 @@ def _learn_subwords(texts: Sequence[str], most: int | None, byte_fallback: bool)
         sentence_iterator=iter(escaped),
         model_writer=model,
         model_type="bpe",
-        vocab_size=size + 256 * byte_fallback,
+        vocab_size=size + len(BYTE_PIECES) * byte_fallback,
         hard_vocab_limit=False,
         character_coverage=1.0,
         byte_fallback=byte_fallback,

@@ -1,0 +1,34 @@
+"""What `predict` is given: a line, a list of lines, a file of them, or a table's column."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from seqrl_cli.tables.pairs import TABLE_ENDINGS, read_columns
+from seqrl_cli.tables.text import read_lines
+from seqrl_cli.trainers.seq2seq.settings import PairData
+
+
+def read_sources(given: Any, data: PairData) -> tuple[list[str], str, Sequence[int]]:
+    """The texts, a name for messages, and each text's line."""
+    if isinstance(given, str) and not _names_a_file(given):
+        given = [given]
+    if _is_table(given, data):
+        wanted = [data.source] if data.source else []
+        columns, name, lines = read_columns(given, wanted, data.encoding)
+        return columns[0], name, lines
+    texts, name = read_lines(given, data.encoding)
+    return texts, name, range(1, len(texts) + 1)
+
+
+def _names_a_file(text: str) -> bool:
+    # Unlike Path's methods, these two take any text, however long.
+    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
+
+
+def _is_table(given: Any, data: PairData) -> bool:
+    if isinstance(given, str | Path):
+        # Without a header, every line is a text, whatever the file is called.
+        return Path(given).suffix.lower() in TABLE_ENDINGS and data.header is not False
+    return hasattr(given, "columns") or isinstance(given, dict)
