@@ -84,7 +84,8 @@ class Evaluation:
 class Trainer(Protocol):
     """Learns from the data. Building one checks the data, and must not train.
 
-    Two members are optional. While `is_refitting` is true, the trainer learns from its validation
+    Three members are optional. `start_from(model)` takes over the state of another run's model, before
+    any training or `restore`. While `is_refitting` is true, the trainer learns from its validation
     data too, so it is not validated, and its latest model is the best. `finish(model)` is given the
     best model's state when training is over, and returns the state to keep in its place.
     """
@@ -141,5 +142,7 @@ class Plugin:
     """The likeliest next step, for a model that does not beat its first baseline."""
     former_defaults: Mapping[str, Any] = field(default_factory=dict)
     """What keys were in runs of format 1, if they have been added or given new defaults since."""
+    inherited: tuple[str, ...] = ("model.",)
+    """The beginnings of the keys that shape a model, which `start_from` takes from the other run."""
     migrate: Callable[[Any, State], State] | str | None = None
     """Brings a state of format 1 up to date, given the run's settings. It may hold only "model"."""

@@ -36,9 +36,13 @@ except KeyboardInterrupt as stop:
 
 def outcome(run: Run) -> dict[str, Any]:
     """All that a run has computed, apart from wall-clock times."""
-    rows = [{k: v for k, v in row.items() if not k.startswith("time/")} for row in run.metrics]
+    rows = [_without(row, "time/") for row in run.metrics]
     files = {which: run.directory.checkpoint(which).read_bytes() for which in ("last", "best")}
     return {"metrics": rows, "scores": run.record.scores, **files}
+
+
+def _without(entries: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    return {name: value for name, value in entries.items() if not name.startswith(prefix)}
 
 
 class TrainerContract:
@@ -138,9 +142,13 @@ class TrainerContract:
     def test_a_moved_run_predicts_and_draws(self, unbroken: Run, tmp_path: Path) -> None:
         from seqrl_cli.sweeps.pictures import plot
 
-        moved = seqrl_cli.load(shutil.copytree(unbroken.path, tmp_path / "moved"))
-        assert str(moved.predict(self.sample_input)) == str(unbroken.predict(self.sample_input))
-        assert all(path.stat().st_size for path in plot([moved.path], "svg", None))
+        expected = str(unbroken.predict(self.sample_input))
+        moved = Path(shutil.move(unbroken.path, tmp_path / "moved"))
+        try:
+            assert str(seqrl_cli.load(moved).predict(self.sample_input)) == expected
+            assert all(path.stat().st_size for path in plot([moved], "svg", None))
+        finally:
+            shutil.move(moved, unbroken.path)  # The other tests share it.
 
 
 def _training_only(run: Run) -> tuple[Any, ...]:

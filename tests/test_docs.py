@@ -28,8 +28,9 @@ def shell(script, **environment):
 
 
 def test_sweeps_with_slurm_and_gnu_parallel(here):
-    local, freeze, parallel = blocks("docs/sweeps.md", "sh")
-    assert "report.html" in shell(local + freeze)
+    local, tune, publish, freeze, parallel = blocks("docs/sweeps.md", "sh")
+    output = shell(local + tune + publish + freeze)
+    assert "report.html" in output and r"\begin{tabular}" in output
     shell("sh array.sh", SLURM_ARRAY_TASK_ID="2")
     assert shell("seqrl ls runs/array").count("finished") == 1
     if not shutil.which("parallel"):
@@ -39,7 +40,8 @@ def test_sweeps_with_slurm_and_gnu_parallel(here):
 
 
 def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
-    (code, test), (project,) = (blocks("docs/plugins.md", "python"), blocks("docs/plugins.md", "toml"))
+    code, test, _ = blocks("docs/plugins.md", "python")
+    (project,) = blocks("docs/plugins.md", "toml")
     (package := here / "package").mkdir()
     for name, text in {
         "package/guess.py": code,
@@ -56,6 +58,22 @@ def test_the_plug_in_installs_and_works_with_no_change_to_seqrl(here):
     output = shell(script, PYTHONPATH=str(here / "site"))
     assert "score-by-train.lr.png" in output and "11 passed" in output
     assert seqrl_cli.load("run").record.step == 1500
+
+
+def test_the_plug_in_that_plays_learns_and_resumes(here):
+    (here / "linear.py").write_text(blocks("docs/plugins.md", "python")[2])
+    (here / "linear.yaml").write_text("{trainer: linear, env.id: CartPole-v1}")
+    script = """
+        seqrl train linear.yaml eval.episodes=10 --out run
+        seqrl resume run train.steps=310"""
+    shell(script, SEQRL_IMPORT="linear.py")
+    record = seqrl_cli.load("run").record
+    assert record.scores["return_mean"] > 5 * record.baselines["random"]["return_mean"]
+
+
+def test_the_exported_agent_runs(here):
+    (here / "example.py").write_text(blocks("docs/export.md", "python")[0])
+    assert "[[" in shell(blocks("docs/export.md", "sh")[0] + "python example.py")
 
 
 @pytest.mark.parametrize("page", ["tutorial", "fit", "forecast", "seq2seq", "fitted-q", "dqn", "sac", "ppo"])

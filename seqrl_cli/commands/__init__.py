@@ -43,6 +43,7 @@ for command in (
     training.resume,
     results.eval,
     results.predict,
+    results.export,
     results.plot,
     batches.sweep,
     batches.compare,

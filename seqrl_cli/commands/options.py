@@ -22,3 +22,7 @@ Imports = Annotated[
 Checkpoint = Annotated[Literal["best", "last"], Option(help="Which saved model to use.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress; only warnings and errors.")]
+Labels = Annotated[
+    list[str] | None,
+    Option("--label", metavar="TEXT", help="A name for each group, in order. May be repeated."),
+]

@@ -1,5 +1,6 @@
 """Progress on standard error: a live bar on a terminal, sparse plain lines anywhere else."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,9 @@ from datetime import timedelta
 
 from seqrl_cli.commands.terminal import printable, say
 from seqrl_cli.numerics.formatting import number
+
+BARS = "▁▂▃▄▅▆▇█"
+CURVE_WIDTH = 24
 
 Display = Callable[[int, int, str], None]
 """Takes the work done, the work in all, and a few words on how it is going."""
@@ -31,10 +35,31 @@ class Pace:
         return f"{text}, {rate:,.{0 if rate >= 10 else 2}f}/s, {left} left"
 
 
-def latest_scores(metrics: dict[str, float]) -> str:
-    validation = [name for name in metrics if name.startswith("validation/")]
-    shown = validation[:1] + [name for name in metrics if name == "train/loss"]
-    return ", ".join(f"{name} {number(metrics[name])}" for name in shown)
+class LatestScores:
+    """A few words on how training is going; on a terminal, with a small curve of the main score."""
+
+    def __init__(self) -> None:
+        self.history: list[float] = []
+
+    def __call__(self, metrics: dict[str, float]) -> str:
+        main = [name for name in metrics if name.startswith("validation/")][:1]
+        shown = main + [name for name in metrics if name == "train/loss"]
+        words = ", ".join(f"{name} {number(metrics[name])}" for name in shown)
+        if not (main and sys.stderr.isatty()):
+            return words
+        score = metrics[main[0]]
+        if math.isfinite(score) and self.history[-1:] != [score]:
+            self.history.append(score)
+        return f"{small_curve(self.history)} {words}"
+
+
+def small_curve(values: list[float]) -> str:
+    """A bar for each value, or for an even sample of them that ends with the latest."""
+    stride = math.ceil(len(values) / CURVE_WIDTH) or 1
+    values = values[::-stride][::-1]
+    low = min(values, default=0)
+    span = max(values, default=0) - low or 1
+    return "".join(BARS[round((value - low) / span * (len(BARS) - 1))] for value in values)
 
 
 @contextmanager

@@ -1,15 +1,16 @@
-"""`eval`, `predict`, `plot` and `ls`: the commands that read runs."""
+"""`eval`, `predict`, `export`, `plot` and `ls`: the commands that read runs."""
 
 import re
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import seqrl_cli
-from seqrl_cli.commands.options import Checkpoint, Imports, Json, Overrides, Quiet, RunPath
+from seqrl_cli.commands.options import Checkpoint, Imports, Json, Labels, Overrides, Quiet, RunPath
 from seqrl_cli.commands.scores import print_scores, print_warnings, scores_document
 from seqrl_cli.commands.terminal import command, print_json, print_table, printable
 from seqrl_cli.numerics.formatting import number
@@ -71,6 +72,18 @@ def predict(
             stdout.buffer.writelines(blocks)
 
 
+def export(
+    run: RunPath,
+    out: Annotated[Path, Option(metavar="FILE.onnx", help="The file to write.", show_default=False)],
+    checkpoint: Checkpoint = "best",
+    imports: Imports = None,
+) -> None:
+    """Write an agent or a perceptron as one ONNX file, which runs without seqrl."""
+    with command() as stdout:
+        seqrl_cli.load(run, imports=imports or ()).export(out, checkpoint)
+        print(out, file=stdout)
+
+
 def plot(
     runs: Annotated[list[Path], Argument(help="Runs or sweeps.", show_default=False)],
     file_format: Annotated[
@@ -80,6 +93,11 @@ def plot(
         Path | None, Option(help="The folder to write to. Default: the run's plots folder.")
     ] = None,
     terminal: Annotated[bool, Option("--terminal", help="Draw the learning curves here instead.")] = False,
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Draw only this learning curve. May be repeated.")
+    ] = None,
+    label: Labels = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="In inches, as 6x4, or in pixels.")] = None,
     series: Annotated[
         list[str] | None, Option(metavar="ID", help="A series whose forecast to draw. May be repeated.")
     ] = None,
@@ -92,11 +110,13 @@ def plot(
 
     with command(quiet) as stdout:
         load_imports(imports or ())
-        width = shutil.get_terminal_size().columns
-        choices = pictures.Choices(series=series or [])
-        results = (
-            pictures.as_text(runs, width) if terminal else pictures.plot(runs, file_format, out, choices)
-        )
+        choices = pictures.Choices(series or [], metric or [], label or [], size)
+        results: Sequence[object]
+        if terminal:
+            screen = shutil.get_terminal_size()
+            results = pictures.as_text(runs, screen.columns, screen.lines, choices)
+        else:
+            results = pictures.plot(runs, file_format, out, choices)
         for result in results:
             print(printable(result), file=stdout)
 

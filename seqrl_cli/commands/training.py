@@ -10,7 +10,7 @@ from typer import Option
 
 import seqrl_cli
 from seqrl_cli.commands.options import Config, Imports, Json, Overrides, Quiet, RunPath
-from seqrl_cli.commands.progress import latest_scores, progress_display
+from seqrl_cli.commands.progress import LatestScores, progress_display
 from seqrl_cli.commands.scores import print_scores, print_warnings, scores_document, scores_first
 from seqrl_cli.commands.terminal import command, print_json
 
@@ -42,6 +42,7 @@ def resume(
 
 def _show(start: Callable[..., Any], json: bool, quiet: bool) -> None:
     with command(quiet) as out:
+        latest_scores = LatestScores()
         with scores_first(), progress_display("steps", quiet) as show:
             run = start(report=lambda now: show(now.step, now.budget, latest_scores(now.latest)))
         if quiet:

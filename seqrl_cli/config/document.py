@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from seqrl_cli.config import frames
 from seqrl_cli.contract import InputError
 
 MAX_BYTES = 1_000_000
@@ -122,6 +123,7 @@ def _expand_dots(document: Node) -> Node:
 def _from_python(value: Any, where: str, depth: int = 0) -> Node:
     if depth > MAX_DEPTH:
         raise InputError(f"{where}: values may nest {MAX_DEPTH} deep")
+    value = frames.saved(value, where) if frames.is_frame(value) else value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return Node({str(k): _from_python(v, where, depth + 1) for k, v in value.items()}, where)

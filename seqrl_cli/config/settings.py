@@ -1,6 +1,7 @@
 """The settings that every trainer has. A value of None means "work it out"."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Optional, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -95,6 +96,7 @@ class Settings(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = setting(
         "auto", "Where torch models run. `auto` takes a CUDA GPU if there is one."
     )
+    start_from: Path | None = setting(None, "A run whose best model this one begins from.")
     train: TrainSettings = section(TrainSettings)
     validation: ValidationSettings = section(ValidationSettings)
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from seqrl_cli.contract import State
+from seqrl_cli.contract import InputError, State
 from seqrl_cli.control.spaces import Columns, columns_of, discrete_actions
 from seqrl_cli.numerics.arrays import Array
 
@@ -46,6 +46,15 @@ class Task:
         same_columns = np.array_equal(self.columns.categories, other.columns.categories)
         same_kind = bool(self.choices) == bool(other.choices)
         return same_columns and same_kind and self.action_size == other.action_size
+
+    def require_like(self, state: State) -> None:
+        """For going on with a network that was trained on the task with this state."""
+        theirs = Task.from_state(state)
+        if not self.is_like(theirs) or self.observation_size != theirs.observation_size:
+            raise InputError(
+                f"that model takes {theirs.observation_space} and gives {theirs.action_space}, but this "
+                f"environment has {self.observation_space} and {self.action_space}; their shapes must match"
+            )
 
     def state(self) -> State:
         return {

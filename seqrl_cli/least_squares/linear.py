@@ -101,12 +101,14 @@ class LinearFit:
         return np.outer(np.where(deviations > 0, deviations, np.nan), np.sqrt(self.noise))
 
     def table(self, inputs: list[str], outputs: list[str]) -> dict[str, Any]:
-        return {
+        table = {
             "output": np.repeat(outputs, self.basis.size),
             "term": self.basis.terms(inputs) * len(outputs),
             "value": self.coefficients.T.ravel(),
             "std_error": self.standard_errors().T.ravel(),
         }
+        definitions = self.basis.definitions(inputs)
+        return table | {"definition": definitions * len(outputs)} if definitions else table
 
     def spreads(self, x: Array) -> Array:
         """The variance of each fitted value, over the noise's."""

@@ -4,10 +4,11 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from seqrl_cli.contract import InputError
 
@@ -79,7 +80,7 @@ def limited_threads(count: int) -> Iterator[None]:
     """Use `count` threads in the numerical libraries. Import them first, or they are missed."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
-    with threadpool_limits(count):
+    with _thread_pools(len(sys.modules)).limit(limits=count):
         if torch:
             torch.set_num_threads(count)
         try:
@@ -87,3 +88,9 @@ def limited_threads(count: int) -> Iterator[None]:
         finally:
             if torch:
                 torch.set_num_threads(before)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(module_count: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so it is done again only once more has been imported."""
+    return ThreadpoolController()

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
 MAX_KEYS = 2**16  # Half a megabyte in each checkpoint. Beyond it, a sample stands for the rest.
 BLOCK_ROWS = 2**14
@@ -105,3 +105,18 @@ class TrainedOn:
             return []
         about = "about " if self.one_in > 1 else ""
         return [f"{about}{count:,} of the {len(keys):,} {what} were trained on, so the scores are optimistic"]
+
+
+def with_parent(parent: Mapping[str, Any]) -> dict[str, Any]:
+    """The entry "ancestors" for a model that starts from this one. What they learnt, it has seen too."""
+    earlier = parent.get("ancestors", {})
+    return earlier | {str(len(earlier)): parent["trained_on"]}
+
+
+def ancestors_of(model: Mapping[str, Any]) -> list[TrainedOn]:
+    return [TrainedOn(**each) for each in model.get("ancestors", {}).values()]
+
+
+def seen_by(ancestors: list[TrainedOn], keys: Indices) -> Mask:
+    """Of a very large table, only the rows in its sample are found."""
+    return np.isin(keys, np.concatenate([keys[:0], *(ancestor.keys for ancestor in ancestors)]))

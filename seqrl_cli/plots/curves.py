@@ -24,6 +24,8 @@ class Curves:
     label: str
     runs: list[list[Metrics]]
     baselines: Mapping[str, Mapping[str, float | None]]
+    only: Sequence[str] = ()
+    """The metrics to draw, with or without the part before the slash. Default: all."""
 
     @cached_property
     def lines(self) -> dict[str, list[Line]]:
@@ -31,7 +33,8 @@ class Curves:
         lines: dict[str, list[Line]] = {}
         for rows in self.runs:
             for name in dict.fromkeys(name for row in rows for name in row):
-                if name != "step" and not name.startswith("time/"):
+                is_named = name in self.only or name.rpartition("/")[2] in self.only
+                if is_named or not (self.only or name == "step" or name.startswith("time/")):
                     lines.setdefault(name, []).append(_line(rows, name))
         return {name: found for name, found in lines.items() if any(len(x) for x, _ in found)}
 
@@ -100,7 +103,8 @@ def learning_curves(groups: Sequence[Curves]) -> Figure:
 
 def _name(figure: Figure, groups: Sequence[Curves]) -> None:
     seeds = "median and quartiles of the seeds" * any(len(group.runs) > 1 for group in groups)
-    figure.suptitle(": ".join(filter(None, [groups[0].label * (len(groups) == 1), seeds])))
+    title = groups[0].label if len(groups) == 1 else ""
+    figure.suptitle(": ".join(filter(None, [title, seeds])), fontsize=10)
     if len(groups) > 1:
         figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 

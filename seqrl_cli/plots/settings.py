@@ -1,4 +1,4 @@
-"""Score against one swept setting."""
+"""Validation score against one swept setting. The test score would invite tuning on the test."""
 
 import itertools
 import json
@@ -30,7 +30,7 @@ def score_against(key: str, score: str, tasks: dict[str, Points], unscored: int)
         means = np.array([np.mean(scores) if scores else np.nan for scores in by_value.values()])
         axes.plot(list(by_value), means, "D-" if is_number else "D", color=colour, label=f" {label}")
     left_out = f"; {unscored:,} with no score are left out" * bool(unscored)
-    axes.set(xlabel=key, ylabel=f"test {score}", title=f"each run, and their mean{left_out}")
+    axes.set(xlabel=key, ylabel=f"validation {score}", title=f"each run, and their mean{left_out}")
     if is_number and 0 < 10 * min(values) <= max(values):
         log_scale(axes, "x")
     if 0 < 30 * axes.dataLim.y0 < axes.dataLim.y1:

@@ -16,6 +16,7 @@ from seqrl_cli.plots.text import make_drawable
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#666666"
+DOTS_PER_INCH = 120
 DASHES = ["--", ":", "-."]
 
 _STYLE: Any = {
@@ -31,7 +32,7 @@ _STYLE: Any = {
     "legend.fontsize": 9,
     "legend.edgecolor": "none",
     "lines.linewidth": 1.5,
-    "savefig.dpi": 120,
+    "savefig.dpi": DOTS_PER_INCH,
     "text.parse_math": False,  # A user's "$" is a dollar sign.
     "date.converter": "concise",
     "svg.hashsalt": "seqrl",

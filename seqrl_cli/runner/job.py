@@ -13,11 +13,12 @@ from seqrl_cli.config.writing import to_yaml
 from seqrl_cli.contract import InputError, RunFailed, SeqrlError, Trainer, log
 from seqrl_cli.numerics.machine import limited_threads
 from seqrl_cli.runner.loop import Loop, Progress
+from seqrl_cli.runner.parents import Parent, hand_over, with_parent
 from seqrl_cli.runner.plugins import build_trainer, read_data
 from seqrl_cli.runner.provenance import data_at_rest, data_hashes, require_same_data
 from seqrl_cli.runner.run import Run
 from seqrl_cli.runner.signals import stop_on_signals
-from seqrl_cli.store.directory import Record, safe_name
+from seqrl_cli.store.directory import Record, RunDirectory, safe_name
 from seqrl_cli.store.writer import RunWriter
 
 MAX_WARNINGS = 50  # A plug-in may warn at every step. log.txt has them all.
@@ -39,16 +40,20 @@ class Job:
     hashes: dict[str, str]
     messages: list[logging.LogRecord]
     """Said about the data, before there was a run to put them in."""
+    parent: Parent | None
 
 
-def prepare(wanted: Settings) -> Job:
+def prepare(wanted: Settings, directory: RunDirectory | None = None) -> Job:
+    """`directory` is that of the run to continue, if there is one."""
     messages: list[logging.LogRecord] = []
     with _messages_to(messages.append), data_at_rest(wanted):
+        wanted, parent = with_parent(wanted, directory)
         data = read_data(wanted)
         trainer, settings = build_trainer(wanted, data)
+        hand_over(trainer, parent)
         hashes = data_hashes(settings)
     to_yaml(settings)  # It refuses a config that would not read back, before there is a folder to leave.
-    return Job(trainer, settings, data, hashes, messages)
+    return Job(trainer, settings, data, hashes, messages, parent)
 
 
 def carry_out(job: Job, writer: RunWriter, record: Record, caller: Caller) -> None:
@@ -59,6 +64,10 @@ def carry_out(job: Job, writer: RunWriter, record: Record, caller: Caller) -> No
     with _messages_to(keep), limited_threads(settings.threads or 1):
         for message in job.messages:
             keep(message)
+        if job.parent and job.parent.about:
+            record.parent = record.parent or job.parent.about
+            writer.write_record(record)
+            writer.write_parent(job.parent.model)
         loop.restore()
         with stopping as should_stop, _recording_the_outcome(loop):
             _mark_as_running(record, job.trainer)
@@ -77,6 +86,7 @@ def _mark_as_running(record: Record, trainer: Trainer) -> None:
     record.scores, record.baselines = {}, {}
     record.warnings = [warning for warning in record.warnings if warning not in record.test_warnings]
     record.test_warnings = []
+    record.pruned = False
     record.device = str(getattr(trainer, "device", "cpu"))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import Metrics, RunFailed, State, Trainer, log
+from seqrl_cli.runner.conformance import check_metrics, check_state, check_validation
 from seqrl_cli.runner.migration import current_state
 from seqrl_cli.runner.selection import Selection
 from seqrl_cli.runner.signals import uninterrupted
@@ -19,6 +20,8 @@ CHECKPOINT_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Progress:
+    """What `report` is given: the steps done, the steps in all, and the latest value of each metric."""
+
     step: int
     budget: int
     latest: Metrics
@@ -87,7 +90,9 @@ class Loop:
         if reason := self.trainer.advance(until):
             self.selection.stopped_by = str(reason)
         elif self.trainer.step != until:
-            raise RunFailed(f"asked for step {until}, the trainer went to {self.trainer.step}")
+            raise RunFailed(
+                f"advance({until}) must end at that step, but the trainer went to {self.trainer.step}"
+            )
         affordable = (until - start) * SLICE_SECONDS / max(time.monotonic() - began, 1e-6)
         self.slice = max(1, min(4 * self.slice, int(affordable)))
 
@@ -96,7 +101,9 @@ class Loop:
         if step % self.validate_every == 0 or self._is_over():
             row = self._validate()
         if step % self.log_every == 0 or self._is_over():
-            row = self.trainer.metrics() | row
+            metrics = self.trainer.metrics()
+            check_metrics(metrics, "metrics()")
+            row = metrics | row
         if row:
             elapsed = round(time.monotonic() - self.started, 3)
             self.writer.append_metrics({"step": step, **row, "time/elapsed": elapsed})
@@ -109,6 +116,7 @@ class Loop:
         if validation is None:
             self.selection.model = self.selection.step = None
             return {}
+        check_validation(validation)
         self.selection.consider(self.trainer, validation, self.settings.validation)
         return {
             name if "/" in name else f"validation/{name}": value for name, value in validation.metrics.items()
@@ -123,6 +131,7 @@ class Loop:
         """`last` holds the best model too, so a kill between the two writes loses nothing."""
         began = time.monotonic()
         state = self.trainer.state()
+        check_state(state, has_learnt=self.trainer.step > 0)
         if finished and self.selection.step in (None, self.trainer.step):
             state = state | {"model": finished}
         runner = {"selection": vars(self.selection), "rows": self.rows}

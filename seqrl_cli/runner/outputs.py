@@ -148,7 +148,7 @@ def _artefacts(run: RunDirectory) -> list[str] | None:
 
 
 def _core_files(run: RunDirectory) -> list[Path]:
-    checkpoints = [run.checkpoint("best"), run.checkpoint("last")]
+    checkpoints = [run.checkpoint("best"), run.checkpoint("last"), run.parent_model]
     return [run.config, run.record_file, run.metrics_file, run.log_file, *checkpoints]
 
 

@@ -14,6 +14,7 @@ from seqrl_cli.config.reading import read_settings
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import InputError, Model, Plugin, State, Trainer, log, suggestion
 from seqrl_cli.numerics.machine import limited_threads
+from seqrl_cli.runner.conformance import check_model, check_trainer
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | Settings
 
@@ -21,7 +22,12 @@ _registered: dict[str, Plugin] = {}
 
 
 def register(name: str, plugin: Plugin) -> None:
-    """Add a trainer without installing it, as a file given to `--import` does."""
+    """Add a trainer without installing it, as a file given to `--import` does.
+
+    Args:
+        name: what a config gives as its `trainer`.
+        plugin: its settings, trainer and model.
+    """
     _registered[name] = plugin
 
 
@@ -79,6 +85,7 @@ def build_trainer(settings: Settings, data: tuple[Any, ...] | None = None) -> tu
     # One thread, because the number that the run will use may be the trainer's to choose.
     with limited_threads(1):
         trainer = factory(settings, *data)
+    check_trainer(trainer)
     steps = trainer.settings.train.steps
     automatic = {
         "threads": 1,
@@ -91,7 +98,9 @@ def build_trainer(settings: Settings, data: tuple[Any, ...] | None = None) -> tu
 def build_model(settings: Settings, state: State) -> Model:
     factory = part(find_plugin(settings.trainer).model)
     with limited_threads(1):
-        return factory(settings, state)
+        model = factory(settings, state)
+    check_model(model, "evaluate")
+    return model
 
 
 def part(given: Any) -> Any:

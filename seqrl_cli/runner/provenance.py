@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seqrl_cli import __version__
+from seqrl_cli.config.reading import all_fields
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import InputError
 from seqrl_cli.runner.imports import file_hash
@@ -46,8 +47,9 @@ def new_record(
 
 
 def data_files(settings: Settings) -> dict[str, list[Path]]:
-    """Every setting that is a path, or a list of them, names data."""
+    """Every setting that is a path, or a list of them, names data; apart from the run to start from."""
     lists = {key: value if isinstance(value, list) else [value] for key, value in settings.leaves()}
+    del lists["start_from"]
     return {key: items for key, items in lists.items() if items and isinstance(items[0], Path)}
 
 
@@ -103,9 +105,12 @@ def differences(
     if wanted.trainer != stored.trainer:
         return [f"trainer was {stored.trainer}, and is now {wanted.trainer}"]
     before, hashes = dict(stored.leaves()), data_hashes(wanted)
+    inherited = record.parent["inherited"] if record.parent else []
+    defaults = {key: field.default for key, field in all_fields(type(wanted))} if inherited else {}
     found = []
     for key, value in wanted.leaves():
-        if key in MAY_CHANGE or (value is None and key in record.automatic):
+        is_inherited = key in inherited and value == defaults.get(key)
+        if key in MAY_CHANGE or is_inherited or (value is None and key in record.automatic):
             continue
         if key in hashes and key in record.data_hashes:
             if hashes[key] != record.data_hashes[key]:

@@ -11,9 +11,10 @@ from seqrl_cli.config.document import Overrides, read_overrides
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import Evaluation, InputError, Metrics, Model
 from seqrl_cli.numerics.machine import limited_threads
+from seqrl_cli.runner.conformance import check_model, check_predictions
 from seqrl_cli.runner.imports import Imports, load_imports
 from seqrl_cli.runner.migration import current_state, stored_settings
-from seqrl_cli.runner.outputs import refuse_sources_of, write_gif
+from seqrl_cli.runner.outputs import refuse_sources_of, write_gif, write_output
 from seqrl_cli.runner.plugins import build_model, find_plugin, read_data
 from seqrl_cli.runner.provenance import data_files, edits, require_same_data
 from seqrl_cli.runner.scoring import score
@@ -30,15 +31,33 @@ _USE_KEYS = ("eval", "data", "env", "device", "threads")
 
 
 def load(run: str | os.PathLike[str], *, imports: Imports = ()) -> "Run":
+    """Open a run, finished or not.
+
+    Args:
+        run: its directory.
+        imports: files or modules that register the environments or trainers that it needs.
+    """
     load_imports(imports)
     return Run(run)
 
 
 class Run:
+    """A run directory. Its methods share two arguments.
+
+    Args:
+        overrides: settings to change for this call, as a dictionary or as `key=value` words.
+            Only `eval`, `data`, `env`, `device` and `threads` can change after training.
+        checkpoint: "best" for the model that validated best, or "last" for the latest.
+    """
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.directory = RunDirectory(self.path)
         self.directory.record()
+        self._loaded: tuple[Any, Model, int] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loaded": None}
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -62,7 +81,19 @@ class Run:
                 f"{path} has changed since the run began: {'; '.join(found[:3])}. "
                 "Undo that, or restore it from a copy"
             )
-        return settings
+        return self._with_own_copies(settings)
+
+    def _with_own_copies(self, settings: Settings) -> Settings:
+        """The copy of a DataFrame is in the run, wherever that has moved to."""
+        copies = {key: self.directory.data_copy(key).absolute() for key in data_files(settings)}
+        paths = dict(settings.leaves())
+        return settings.replace(
+            {
+                key: copy
+                for key, copy in copies.items()
+                if getattr(paths[key], "name", "") == copy.name and copy.is_file()
+            }
+        )
 
     @property
     def record(self) -> Record:
@@ -75,7 +106,7 @@ class Run:
         return self.directory.metrics()
 
     def evaluate(self, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> Evaluation:
-        """Score the model beside its baselines, on new data if the overrides name some."""
+        """Score the model beside its baselines. `overrides` may name new data, as a path or a DataFrame."""
         self._require_same_data(overrides)
         settings = self.settings_for_use(overrides)
         evaluation = self.score(checkpoint, settings, read_data(settings))
@@ -86,10 +117,35 @@ class Run:
     def predict(
         self, source: Any = None, overrides: Overrides = (), checkpoint: Checkpoint = "best"
     ) -> "DataFrame | list[str]":
-        """Apply the model to a file, a DataFrame, an array or a list of texts."""
+        """Apply the model, which stays loaded between calls.
+
+        Args:
+            source: a path, an open binary file, a DataFrame, a dictionary of columns, rows of numbers,
+                or texts. A DataFrame keeps its index. With None, a forecaster goes on from its training data.
+        """
         model, threads = self.model(checkpoint, overrides)
         with limited_threads(threads):
-            return model.predict(source)
+            check_model(model, "predict")
+            predictions = model.predict(source)
+        check_predictions(predictions)
+        return predictions
+
+    def export(self, path: str | os.PathLike[str], checkpoint: Checkpoint = "best") -> None:
+        """Write an agent or a perceptron as one ONNX file, at `path`."""
+        path = Path(path)
+        if path.suffix.lower() != ".onnx":
+            raise InputError(f"{path}: export writes ONNX; give a name that ends in .onnx")
+        model, _ = self.model(checkpoint)
+        if not hasattr(model, "export"):
+            table = self.path / "coefficients.csv"
+            way = (
+                f"{table} has the whole model, as docs/fit.md explains"
+                if table.is_file()
+                else "use `seqrl predict`, or `seqrl_cli.load(RUN).predict` in Python"
+            )
+            raise InputError(f"only neural agents and perceptrons can be exported; {way}")
+        refuse_sources_of(self, path, ())
+        write_output(path, [model.export()])
 
     def agent(self, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> "Agent":
         """The policy, with `act(observation, info=None)` and `reset()`, for a loop of your own."""
@@ -99,7 +155,7 @@ class Run:
         return model.agent()
 
     def record_video(self, path: Path, overrides: Overrides = (), checkpoint: Checkpoint = "best") -> None:
-        """Save the first test episode as a GIF."""
+        """Save the first test episode as a GIF, at `path`."""
         model, threads = self.model(checkpoint, overrides)
         if not hasattr(model, "video") or Path(path).suffix.lower() != ".gif":
             raise InputError("--video needs a run that plays an environment, and a name that ends in .gif")
@@ -115,18 +171,25 @@ class Run:
         model, threads = self.model("best", {"eval.series": list(series)} if series else ())
         data = read_data(self.config)
         with limited_threads(threads):
+            check_model(model, "figures")
             return model.figures(*data)
 
     def score(self, checkpoint: Checkpoint, settings: Settings, data: tuple[Any, ...]) -> Evaluation:
         """Score a checkpoint on data that has been read already."""
         model = self._model(checkpoint, settings)
-        with limited_threads(settings.threads or 1):
+        with limited_threads(settings.threads):
             return score(model, data, find_plugin(settings.trainer))
 
     def model(self, checkpoint: Checkpoint, overrides: Overrides = ()) -> tuple[Model, int]:
         """The model, and the number of threads to use it with."""
-        settings = self.settings_for_use(overrides)
-        return self._model(checkpoint, settings), settings.threads or 1
+        file = self.directory.checkpoint(checkpoint)
+        status = file.stat() if file.is_file() else None
+        version = status and (status.st_ino, status.st_size, status.st_mtime_ns)  # Training may go on.
+        key = checkpoint, version, read_overrides(overrides)
+        if self._loaded is None or self._loaded[0] != key:
+            settings = self.settings_for_use(overrides)
+            self._loaded = key, self._model(checkpoint, settings), settings.threads
+        return self._loaded[1:]
 
     def settings_for_use(self, overrides: Overrides) -> Settings:
         keys = read_overrides(overrides)
@@ -140,7 +203,9 @@ class Run:
 
     def settings_with(self, overrides: Overrides) -> Settings:
         stored = self.config
-        return stored_settings(self.directory.config, stored.trainer, overrides) if overrides else stored
+        if not overrides:
+            return stored
+        return self._with_own_copies(stored_settings(self.directory.config, stored.trainer, overrides))
 
     def _model(self, checkpoint: Checkpoint, settings: Settings) -> Model:
         stored = self.directory.model_state(checkpoint)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from seqrl_cli.contract import Evaluation, Model, Plugin, log
+from seqrl_cli.runner.conformance import check_evaluation
 
 ROUNDING = 1e-9  # A model that is its baseline in disguise differs from it by no more.
 
@@ -16,6 +17,7 @@ def score(model: Model, data: tuple[Any, ...], plugin: Plugin) -> Evaluation:
     """The model's own evaluation, with all that was warned of during it."""
     with withheld_warnings() as logged:
         evaluation = model.evaluate(*data)
+    check_evaluation(evaluation)
     if evaluation.higher_is_better is None:
         evaluation = replace(evaluation, higher_is_better=plugin.higher_is_better)
     warnings = [*logged, *evaluation.warnings, *verdict(evaluation, plugin)]

@@ -4,16 +4,18 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from seqrl_cli.config.document import Overrides, read_overrides
+from seqrl_cli.config.frames import is_saved_frame
 from seqrl_cli.config.settings import Settings
 from seqrl_cli.contract import InputError, RunFailed, log
 from seqrl_cli.runner.imports import Imports, load_imports
 from seqrl_cli.runner.job import Caller, carry_out, prepare
 from seqrl_cli.runner.loop import Progress
 from seqrl_cli.runner.migration import current_record
-from seqrl_cli.runner.plugins import Config, build_trainer, load_settings
+from seqrl_cli.runner.plugins import Config, load_settings
 from seqrl_cli.runner.provenance import MAY_CHANGE, data_files, differences, new_record
 from seqrl_cli.runner.run import Run
 from seqrl_cli.store.directory import RunDirectory, new_directory
@@ -23,9 +25,12 @@ log.setLevel(logging.INFO)
 
 
 def check(config: Config, overrides: Overrides = (), *, imports: Imports = ()) -> Settings:
-    """Validate a config and its data, and return it resolved. Nothing is trained or written."""
+    """Validate a config and its data, and return it resolved. Nothing is trained or written.
+
+    The arguments are those of `train`.
+    """
     load_imports(imports)
-    return build_trainer(load_settings(config, overrides))[1]
+    return prepare(load_settings(config, overrides)).settings
 
 
 def train(
@@ -37,9 +42,16 @@ def train(
     should_stop: Callable[[], bool] | None = None,
     report: Callable[[Progress], None] | None = None,
 ) -> Run:
-    """Train, then score the best checkpoint. With `out`, it is safe to repeat.
+    """Train, then score the best checkpoint.
 
-    Without a `should_stop`, Ctrl-C and other signals checkpoint the run and raise Stopped.
+    Args:
+        config: a YAML file, or a dictionary. In a dictionary, a DataFrame may stand for a data file.
+        out: the run directory. Repeating the call continues that run. Default: a new one in ./runs.
+        overrides: settings to change, as a dictionary or as `key=value` words.
+        imports: files or modules that register your own environments or trainers.
+        should_stop: asked often; when it returns True, the run is saved and returned unfinished.
+            Without it, Ctrl-C and other signals save the run and raise Stopped.
+        report: called often with a Progress.
     """
     caller = Caller(should_stop, report, load_imports(imports))
     wanted = load_settings(config, overrides or ())
@@ -56,8 +68,10 @@ def train(
         directory = directory or new_directory(Path("runs"), settings.name or label)
         with claim(directory) as writer:
             if not directory.is_run():  # Another process may have got there first.
+                given = {key: path for key, path in settings.leaves() if is_saved_frame(path)}
+                settings = settings.replace({key: writer.keep_data(key, path) for key, path in given.items()})
                 writer.describe(settings, record)
-                carry_out(job, writer, record, caller)
+                carry_out(replace(job, settings=settings), writer, record, caller)
                 return Run(directory.path)
     return _continue(directory, wanted, caller)
 
@@ -70,7 +84,10 @@ def resume(
     should_stop: Callable[[], bool] | None = None,
     report: Callable[[Progress], None] | None = None,
 ) -> Run:
-    """Continue a run, with a larger `train.steps` if wanted."""
+    """Continue a run, with a larger `train.steps` if wanted.
+
+    `run` is its directory. The other arguments are those of `train`.
+    """
     caller = Caller(should_stop, report, load_imports(imports))
     stored = Run(run)
     wanted = stored.settings_with(overrides)
@@ -85,7 +102,7 @@ def _continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Run:
         with _disk_errors(directory.path), claim(directory) as writer:
             # Again, now that no one else can change the run.
             if settings := _settings_to_continue(directory, wanted, caller):
-                job, record = prepare(settings), current_record(directory.record())
+                job, record = prepare(settings, directory), current_record(directory.record())
                 if job.hashes != record.data_hashes:
                     raise InputError(f"{directory.path} cannot continue, because its data has just changed")
                 carry_out(job, writer, record, caller)
@@ -101,7 +118,9 @@ def _settings_to_continue(directory: RunDirectory, wanted: Settings, caller: Cal
             "(train.steps) may change: undo the rest, or train a new run with another --out"
         )
     values = dict(wanted.leaves())
-    changes = {key: values[key] for key in (*MAY_CHANGE, *data_files(wanted))}
+    changes = {
+        key: values[key] for key in (*MAY_CHANGE, *data_files(wanted)) if not is_saved_frame(values[key])
+    }
     budget = wanted.train.steps or 0
     if budget < max(record.step, 1):
         del changes["train.steps"]

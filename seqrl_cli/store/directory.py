@@ -50,6 +50,10 @@ class Record(BaseModel):
     """The tables that its final tests wrote. None before the first, and in format 1."""
     device: str | None = None
     """Where it last trained, which is what `device: auto` chose."""
+    parent: dict[str, Any] | None = None
+    """The run that it started from: its `path`, `fingerprint` and best `step`, and the keys `inherited`."""
+    pruned: bool = False
+    """Whether a search has set it aside unfinished."""
     trial: int | None = None
     """Its number in a sweep."""
     settings: dict[str, Any] = {}
@@ -92,6 +96,14 @@ class RunDirectory:
     def checkpoint(self, which: Checkpoint) -> Path:
         return self.path / "checkpoints" / f"{which}.safetensors"
 
+    @property
+    def parent_model(self) -> Path:
+        return self.path / "checkpoints" / "parent.safetensors"
+
+    def data_copy(self, key: str) -> Path:
+        """Where data that was given in memory is kept."""
+        return self.path / f"{safe_name(key)}.parquet"
+
     def is_run(self) -> bool:
         return self.record_file.is_file()
 
@@ -100,7 +112,7 @@ class RunDirectory:
         if not self.path.is_dir():
             return not self.path.exists()
         names = set(os.listdir(self.path))  # noqa: PTH208
-        started = LOCK in names and all(n.startswith(".") or n == self.config.name for n in names)
+        started = LOCK in names and all(n.startswith((".", "data.")) or n == self.config.name for n in names)
         return not names or started
 
     def record(self) -> Record:

@@ -17,4 +17,5 @@ def _summary(directory: RunDirectory) -> dict[str, Any]:
     summary = {"trainer": "?", "status": "unreadable", "step": 0, "scores": {}, "warnings": []}
     if record := readable_records([directory]).get(directory):
         summary = record.model_dump(include=set(summary))
+        summary["status"] = "pruned" if record.pruned else record.status
     return {"run": str(directory.path), **summary}

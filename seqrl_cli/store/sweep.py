@@ -1,4 +1,4 @@
-"""A sweep's directory: its trials, and two small files that hold no results."""
+"""A sweep's directory: its trials, a copy of the best one's config, and two small files for locking."""
 
 import uuid
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.store.directory import RunDirectory, readable_records
+from seqrl_cli.store.files import write_whole
 from seqrl_cli.store.lock import taking_turns
 
 LOCK = ".sweep"
@@ -38,6 +39,9 @@ class SweepDirectory:
         is_marked = (self.path / LOCK).exists()
         if not (is_marked or RunDirectory(self.path).is_vacant() or self.trials()):
             raise InputError(f"{self.path} is not a sweep, and not an empty folder; choose another --out")
+
+    def keep_as_best(self, trial: Path) -> None:
+        write_whole(self.path / "best.yaml", [RunDirectory(trial).config.read_bytes()])
 
     @contextmanager
     def locked(self) -> Iterator[None]:

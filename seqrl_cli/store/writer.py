@@ -71,6 +71,17 @@ class RunWriter:
             write_state(state | {"fingerprint": self.fingerprint, "format": FORMAT}, partial)
             self.lock.confirm()
 
+    def write_parent(self, model: State) -> None:
+        self.directory.parent_model.parent.mkdir(exist_ok=True)
+        with replacing(self.directory.parent_model, self.directory.path) as partial:
+            write_state(model, partial)
+            self.lock.confirm()
+
+    def keep_data(self, key: str, source: Path) -> Path:
+        copy = self.directory.data_copy(key).absolute()
+        self._write(copy, source.read_bytes())
+        return copy
+
     def last_checkpoint(self, record: Record) -> State | None:
         path = self.directory.checkpoint("last")
         if path.is_file():

@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seqrl_cli.config.document import Node, read_typed, split_override
 from seqrl_cli.config.scalars import typed_value
@@ -15,6 +15,7 @@ MAX_TRIALS = 100_000
 DEFAULT_SAMPLES = 10
 _RANGE = re.compile(r"([-+.\deE_]*\d)\.\.([-+\d][-+.\deE_]*)(?::([\deE_]+))?")
 _RANDOM = re.compile(r"(uniform|log)\((.*),(.*)\)")
+_CHOICE = re.compile(r"choice\((.*)\)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,24 @@ class Draw:
     def value(self, key: str, sample: int, whole: bool) -> Node:
         """It depends on the key and the sample's number alone, so more samples keep the earlier ones."""
         share = stream(0, key, sample).random()
-        value = (
-            self.low * (self.high / self.low) ** share
-            if self.is_log
-            else self.low + share * (self.high - self.low)
-        )
+        if self.is_log:
+            return self.node(self.low * (self.high / self.low) ** share, whole)
+        return self.node(self.low + share * (self.high - self.low), whole)
+
+    def node(self, value: float, whole: bool) -> Node:
         return Node(str(round(value)) if whole else f"{value:.6g}", self.where)
 
 
-Axes = dict[str, list[Node] | Draw]
+@dataclass(frozen=True)
+class Choice:
+    options: list[Node]
+
+    def value(self, key: str, sample: int, whole: bool) -> Node:
+        return self.options[stream(0, key, sample).integers(len(self.options))]
+
+
+Axis = list[Node] | Draw | Choice
+Axes = dict[str, Axis]
 
 
 def from_words(words: list[str]) -> Axes:
@@ -62,7 +72,7 @@ def from_block(block: Node, prefix: str = "") -> Axes:
 
 def combinations(axes: Axes, samples: int, whole_keys: set[str]) -> Iterator[dict[str, Node]]:
     """Every point of the grid, for each random sample. The last key varies fastest."""
-    draws = {key: axis for key, axis in axes.items() if isinstance(axis, Draw)}
+    draws = {key: axis for key, axis in axes.items() if not isinstance(axis, list)}
     grid = {key: axis for key, axis in axes.items() if isinstance(axis, list)}
     samples = samples if draws else 1
     if (count := samples * math.prod(map(len, grid.values()))) > MAX_TRIALS:
@@ -84,15 +94,20 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in items]
 
 
-def _axis(items: list[Node]) -> list[Node] | Draw:
+def _axis(items: list[Node]) -> Axis:
     values: list[Node] = []
     for item in items:
         text = item.value if isinstance(item.value, str) and not item.quoted else ""
-        if found := _RANDOM.fullmatch(text):
-            if len(items) > 1:
-                raise InputError(f"{item.where}: {text} cannot be one of a list of values")
-            return _draw(item.where, *found.groups())
-        values += _range(item.where, *found.groups()) if (found := _RANGE.fullmatch(text)) else [item]
+        drawn, chosen, ranged = (pattern.fullmatch(text) for pattern in (_RANDOM, _CHOICE, _RANGE))
+        if (drawn or chosen) and len(items) > 1:
+            raise InputError(f"{item.where}: {text} cannot be one of a list of values")
+        if drawn:
+            return _draw(item.where, *drawn.groups())
+        if chosen:
+            return Choice(
+                [replace(read_typed(option, item.where), folder=item.folder) for option in _items(chosen[1])]
+            )
+        values += _range(item.where, *ranged.groups()) if ranged else [item]
         if len(values) > MAX_TRIALS:
             raise InputError(f"{item.where}: the limit is {MAX_TRIALS:,} trials")
     return values

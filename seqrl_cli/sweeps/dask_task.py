@@ -20,13 +20,13 @@ _turn = threading.Lock()  # One trial at a time, however many threads the worker
 _pools: dict[Path, ProcessPool] = {}  # A sweep's trials share one process, to import only once.
 
 
-def run_trial(path: Path, go_on: Path, imports: list[str]) -> str | None:
+def run_trial(path: Path, go_on: Path, imports: list[str], until: int | None) -> str | None:
     with _turn:
         _wait_for_handover(path, go_on)
         if not go_on.exists():
             return None
         pool = _pool_for(go_on)
-        trial = pool.schedule(worker.run_trial, [path, go_on, imports])
+        trial = pool.schedule(worker.run_trial, [path, go_on, imports, until])
         while not wait([trial], POLL_SECONDS).done:
             if get_worker().status in (Status.closing, Status.closed):
                 pool.stop()  # The trial saves itself, to go on elsewhere.

@@ -16,7 +16,7 @@ FIRST_WORKER_SECONDS = 60
 
 @dataclass(frozen=True)
 class Executor:
-    submit: Callable[[Path], Future[str | None]]
+    submit: Callable[[Path, int | None], Future[str | None]]
     check: Callable[[], None] = lambda: None  # Raises, or warns, if trials can no longer run.
 
 
@@ -25,7 +25,7 @@ def local_pool(jobs: int, go_on: Path, imports: list[str]) -> Iterator[Executor]
     from seqrl_cli.sweeps import worker
 
     with worker.process_pool(jobs) as pool:
-        yield Executor(lambda path: pool.schedule(worker.run_trial, [path, go_on, imports]))
+        yield Executor(lambda path, until: pool.schedule(worker.run_trial, [path, go_on, imports, until]))
 
 
 @contextmanager
@@ -41,9 +41,9 @@ def dask_cluster(address: str, go_on: Path, imports: list[str]) -> Iterator[Exec
         tasks = client.get_executor(pure=False)
         had_workers = True
 
-        def submit(path: Path) -> Future[str | None]:
+        def submit(path: Path, until: int | None) -> Future[str | None]:
             _require_scheduler(client, address)
-            future: Future[str | None] = tasks.submit(dask_task.run_trial, path, go_on, imports)
+            future: Future[str | None] = tasks.submit(dask_task.run_trial, path, go_on, imports, until)
             return future
 
         def check() -> None:

@@ -1,13 +1,14 @@
 """Runs that differ only in their seed belong together."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.store.directory import Record, RunDirectory, find_runs, readable_records
+from seqrl_cli.store.files import plain
 
 INCIDENTAL = {
     "seed",
@@ -25,6 +26,7 @@ class Group:
     settings: dict[str, Any]
     """Those that the user set differently in another group."""
     runs: dict[RunDirectory, Record]
+    own_label: str | None = None
 
     @property
     def first(self) -> Record:
@@ -32,6 +34,8 @@ class Group:
 
     @property
     def label(self) -> str:
+        if self.own_label:
+            return self.own_label
         shown = (
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in self.settings.items()
@@ -68,6 +72,33 @@ def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
     return [
         Group({key: _shown(first, key) for key in keys if key in _identity(first)}, runs)
         for first, runs in zip(firsts, members.values(), strict=True)
+    ]
+
+
+def labelled(groups: list[Group], labels: Sequence[str]) -> list[Group]:
+    """With the user's labels, in order. Runs that all have different names go by those."""
+    names = [group.first.settings.get("name") for group in groups]
+    if not labels and all(names) and len(set(names)) == len(groups):
+        labels = list(map(str, names))
+    if labels and len(labels) != len(groups):
+        own = "; ".join(group.label for group in groups[:20])
+        raise InputError(f"--label: give one for each of the {len(groups)} groups, in this order: {own}")
+    return [replace(group, own_label=label) for group, label in zip(groups, labels, strict=False)] or groups
+
+
+def scored_on_last(groups: list[Group]) -> list[Group]:
+    """With each finished run's scores taken again, from its last checkpoint."""
+    from seqrl_cli.runner.run import Run
+
+    def rescored(directory: RunDirectory, record: Record) -> Record:
+        if record.status != "finished" or record.best_step == record.step:
+            return record
+        scores = Run(directory.path).evaluate(checkpoint="last").scores
+        return record.model_copy(update={"scores": plain(scores)})
+
+    return [
+        replace(group, runs={run: rescored(run, record) for run, record in group.runs.items()})
+        for group in groups
     ]
 
 

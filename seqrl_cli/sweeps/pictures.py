@@ -1,24 +1,26 @@
 """Which pictures a run or a sweep has, and where they go."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from seqrl_cli.contract import InputError, Metrics, log
+from seqrl_cli.contract import InputError, Metrics, log, suggestion
 from seqrl_cli.plots.curves import Curves, learning_curves
+from seqrl_cli.plots.scores import final_scores
 from seqrl_cli.plots.settings import score_against
-from seqrl_cli.plots.style import render
+from seqrl_cli.plots.style import DOTS_PER_INCH, render
 from seqrl_cli.runner.outputs import refuse_sources
 from seqrl_cli.runner.run import Run
 from seqrl_cli.store.directory import RunDirectory, safe_name
 from seqrl_cli.store.files import write_whole
-from seqrl_cli.sweeps.groups import Group, group_runs, runs_in, world_of
-from seqrl_cli.sweeps.statistics import compare, main_scores
+from seqrl_cli.sweeps.groups import Group, group_runs, labelled, runs_in, world_of
+from seqrl_cli.sweeps.statistics import by_validation, compare, validation_scores
 
 MAX_CURVES = 14
+MOST_INCHES = 50
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,26 @@ class Choices:
     """What the user asked to see."""
 
     series: Sequence[str] = ()
+    metrics: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    size: str | None = None
+
+    def inches(self) -> tuple[float, float] | None:
+        if self.size is None:
+            return None
+        found = re.fullmatch(r"(\d+\.?\d*)[xX×](\d+\.?\d*)", self.size)
+        sides = [float(side) for side in found.groups()] if found else [0.0]
+        inches = [side / DOTS_PER_INCH for side in sides] if min(sides) > MOST_INCHES else sides
+        if not all(1 <= side <= MOST_INCHES for side in inches):
+            raise InputError(f"--size {self.size}: give inches, as in 6x4, or pixels, as in 800x600")
+        return inches[0], inches[1]
 
 
 USUAL = Choices()
 
 
 def plot(paths: Sequence[Path], file_format: str, out: Path | None, choices: Choices = USUAL) -> list[Path]:
-    groups = group_runs(runs_in(paths))
+    groups = labelled(group_runs(runs_in(paths)), choices.labels)
     folder = out or _own_folder(paths)
     title = ", ".join(path.absolute().name for path in paths[:5])
     files = {folder / name: content for name, content in _files(title, groups, file_format, choices).items()}
@@ -56,27 +71,40 @@ def _own_folder(paths: Sequence[Path]) -> Path:
 
 def _files(title: str, groups: list[Group], file_format: str, choices: Choices) -> dict[str, bytes]:
     """The content of each file, by name."""
+    inches = choices.inches()
     figures = _figures(groups, choices)
+    if inches:
+        for figure in figures.values():
+            figure.set_size_inches(inches)
     if file_format == "html":
         from seqrl_cli.plots.report import report
+        from seqrl_cli.sweeps.report_content import content
 
-        return {"report.html": report(title, groups_shown(groups), figures)}
+        return {"report.html": report(title, figures, **content(groups))}
     return {f"{safe_name(name)}.{file_format}": render(each, file_format) for name, each in figures.items()}
 
 
-def as_text(paths: Sequence[Path], width: int) -> list[str]:
+def as_text(paths: Sequence[Path], width: int, height: int, choices: Choices = USUAL) -> list[str]:
     from seqrl_cli.plots.terminal import text_curves
 
-    return list(text_curves(curves_of(group_runs(runs_in(paths))), width))
+    groups = labelled(group_runs(runs_in(paths)), choices.labels)
+    return list(text_curves(curves_of(groups, choices.metrics), width, height))
 
 
-def curves_of(groups: list[Group]) -> list[Curves]:
+def curves_of(groups: list[Group], metrics: Sequence[str]) -> list[Curves]:
     if len(groups) > MAX_CURVES:
-        log.warning(f"drawing the curves of the first {MAX_CURVES} of {len(groups):,} groups")
-    return [
-        Curves(group.label, [_rows(run) for run in group.runs], group.first.baselines)
-        for group in groups[:MAX_CURVES]
+        log.warning(f"drawing the curves of the {MAX_CURVES} best on validation, of {len(groups):,} groups")
+        rows = [row | {"place": place} for place, row in enumerate(compare(groups))]
+        groups = [groups[row["place"]] for row in by_validation(rows)[:MAX_CURVES]]
+    curves = [
+        Curves(group.label, [_rows(run) for run in group.runs], group.first.baselines, metrics)
+        for group in groups
     ]
+    known = dict.fromkeys(name for each in curves for rows in each.runs for row in rows for name in row)
+    for metric in metrics:
+        if not any(metric in (name, name.rpartition("/")[2]) for name in known):
+            raise InputError(f"--metric: there is no {metric!r}; {suggestion(metric, known)}")
+    return curves
 
 
 def _rows(run: RunDirectory) -> list[Metrics]:
@@ -87,48 +115,50 @@ def _rows(run: RunDirectory) -> list[Metrics]:
         return []
 
 
-def groups_shown(groups: list[Group]) -> list[dict[str, object]]:
-    """What the report says of each group."""
-    shown = []
-    for row, group in zip(compare(groups), groups, strict=True):
-        counts = Counter(warning for record in group.runs.values() for warning in record.warnings)
-        shown.append(row | {"first": group.first, "warning_counts": counts, "run_count": len(group.runs)})
-    return shown
-
-
 def _figures(groups: list[Group], choices: Choices) -> dict[str, Figure]:
     """The learning curves need only the runs. A model's own figures may need its data too."""
-    curves = curves_of(groups)
-    figures = {"learning-curves": learning_curves(curves)} if any(each.panels() for each in curves) else {}
-    if len(groups) == len(groups[0].runs) == 1:
+    curves = curves_of(groups, choices.metrics)
+    has_curves = any(each.panels() for each in curves)
+    figures = {"learning-curves": learning_curves(curves)} if has_curves or choices.metrics else {}
+    is_one_run = len(groups) == len(groups[0].runs) == 1
+    if choices.series and not is_one_run:
+        raise InputError("--series draws one run's forecasts; name a single run")
+    if not is_one_run:
+        figures = _final_scores(groups) | figures | ({} if choices.metrics else scores_by_setting(groups))
+    elif choices.series or not choices.metrics:
         try:
-            return figures | Run(next(iter(groups[0].runs)).path).figures(choices.series)
+            figures = Run(next(iter(groups[0].runs)).path).figures(choices.series) | figures
         except Exception as error:
             if choices.series or not figures:
                 raise
             log.warning("drew the learning curves only: %s", error)
-    elif choices.series:
-        raise InputError("--series draws one run's forecasts; name a single run")
-    else:
-        figures |= scores_by_setting(groups)
     if not figures:
         raise InputError("there is nothing to draw yet")
     return figures
 
 
+def _final_scores(groups: list[Group]) -> dict[str, Figure]:
+    rows = [row for row in by_validation(compare(groups)) if row["scores"]]
+    rows = [row for row in rows if row["score"] == rows[0]["score"]]
+    return {"final-scores": final_scores(rows)} if rows else {}
+
+
 def scores_by_setting(groups: list[Group]) -> dict[str, Figure]:
-    if not (names := [next(iter(group.finished[0].scores)) for group in groups if group.finished]):
+    names = [
+        name for group in groups for record in group.finished[:1] for name in list(record.validation)[:1]
+    ]
+    if not names:
         return {}
-    groups = [group for group in groups if not group.finished or names[0] in group.finished[0].scores]
+    groups = [group for group in groups if not group.finished or names[0] in group.finished[0].validation]
     worlds: dict[str, list[Group]] = {}
     for group in groups:
         worlds.setdefault(world_of(group.first), []).append(group)
-    lines = {_shared_label(members) * (len(worlds) > 1): members for members in worlds.values()}
-    unscored = sum(len(group.runs) - len(main_scores(group)) for group in groups)
+    lines = {_shared_label(members) if len(worlds) > 1 else "": members for members in worlds.values()}
+    unscored = sum(len(group.runs) - len(validation_scores(group)) for group in groups)
     figures = {}
     for key in list(groups[0].settings)[:10] or ["group"]:
         points = {
-            label: [(group.settings.get(key, group.label), main_scores(group)) for group in members]
+            label: [(group.settings.get(key, group.label), validation_scores(group)) for group in members]
             for label, members in lines.items()
         }
         figures[f"score-by-{key}"] = score_against(key, names[0], points, unscored)

@@ -1,8 +1,9 @@
 """Running a sweep's unfinished trials, and watching over them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,10 @@ Report = Callable[[int, int, str], None]
 Running = dict[Future[str | None], RunDirectory]
 
 
+Goals = dict[RunDirectory, int | None]
+"""The step at which to set each trial aside, or None to finish it."""
+
+
 @dataclass
 class Tally:
     steps: int = 0
@@ -30,37 +35,47 @@ class Tally:
     failed: int = 0
 
 
-def run_trials(
-    sweep: SweepDirectory,
-    trials: Trials,
-    imports: list[str],
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    fail_fast: bool = False,
-    report: Report = lambda done, total, words: None,
-) -> None:
+@dataclass(frozen=True)
+class Place:
+    """Where and how trials run."""
+
+    imports: list[str]
+    jobs: int | None = None
+    scheduler: str | None = None
+    fail_fast: bool = False
+
+
+def run_trials(sweep: SweepDirectory, trials: Trials, place: Place, report: Report) -> None:
     records = {directory: directory.record() for directory in trials.values()}
     waiting = {directory: record for directory, record in records.items() if record.status != "finished"}
     log.info(f"{len(trials):,} trials in {sweep.path}, of which {len(waiting):,} are unfinished")
-    if not waiting:
-        return
+    if waiting:
+        threads = max(_count(record, "threads") for record in waiting.values())
+        with workers(sweep, place, threads, len(waiting)) as run:
+            run(dict.fromkeys(waiting), report)
+
+
+@contextmanager
+def workers(
+    sweep: SweepDirectory, place: Place, threads: int, most: int
+) -> Iterator[Callable[[Goals, Report], bool]]:
+    """A function that runs trials, and says whether the sweep may go on. Its workers stay between calls."""
     # A Dask worker has neither our environment variables nor our working directory.
-    names = import_names(imports)
+    names = import_names(place.imports)
     imports = [os.path.abspath(name) if name.endswith(".py") else name for name in names]  # noqa: PTH100
-    threads = max(_count(record, "threads") for record in waiting.values())
     with sweep.go_on_file() as go_on, stop_on_signals() as signalled:
-        if scheduler:
-            place = dask_cluster(scheduler, go_on, imports)
+        if place.scheduler:
+            pool = dask_cluster(place.scheduler, go_on, imports)
         else:
-            place = local_pool(_jobs(jobs, threads, len(waiting)), go_on, imports)
+            pool = local_pool(_jobs(place.jobs, threads, most), go_on, imports)
 
         def should_stop(tally: Tally) -> bool:
-            return signalled() or (fail_fast and tally.failed > 0)
+            return signalled() or (place.fail_fast and tally.failed > 0)
 
         running: Running = {}
-        with place as executor:
+        with pool as executor:
             try:
-                _watch(executor, waiting, running, should_stop, report)
+                yield lambda goals, report: _watch(executor, goals, running, should_stop, report)
             finally:
                 _call_off(running, go_on)
 
@@ -83,20 +98,16 @@ def _jobs(wanted: int | None, threads: int, trials: int) -> int:
 
 
 def _watch(
-    executor: Executor,
-    waiting: dict[RunDirectory, Record],
-    running: Running,
-    should_stop: Callable[[Tally], bool],
-    report: Report,
-) -> None:
+    executor: Executor, waiting: Goals, running: Running, should_stop: Callable[[Tally], bool], report: Report
+) -> bool:
     """Submit the trials, and keep in `running` those that have not ended."""
-    budgets = {directory: _count(record, "train.steps") for directory, record in waiting.items()}
+    budgets = {trial: goal or _count(trial.record(), "train.steps") for trial, goal in waiting.items()}
     total_steps = sum(budgets.values())
     queue = iter(waiting)
     tally = Tally()
     while tally.ended < len(waiting) and not should_stop(tally):
         for trial in islice(queue, IN_FLIGHT - len(running)):
-            running[executor.submit(trial.path.absolute())] = trial
+            running[executor.submit(trial.path.absolute(), waiting[trial])] = trial
         ended = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
         executor.check()
         for future in ended:
@@ -110,6 +121,7 @@ def _watch(
         under_way = sum(trial.latest_step() for trial in oldest)
         words = f"{tally.ended:,} of {len(waiting):,} trials ended, {tally.failed} failed"
         report(tally.steps + under_way, total_steps, words)
+    return not should_stop(tally)
 
 
 def _problem(future: Future[str | None], trial: RunDirectory) -> str | None:

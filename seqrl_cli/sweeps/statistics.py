@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqrl_cli.contract import InputError
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.store.directory import Record
 from seqrl_cli.sweeps.groups import Group, world_of
@@ -49,8 +50,68 @@ def main_scores(group: Group) -> Array:
     return _defined([next(iter(record.scores.values())) for record in group.finished])
 
 
+def validation_scores(group: Group) -> Array:
+    return _defined([next(iter(record.validation.values()), None) for record in group.finished])
+
+
+def by_validation(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Best first within each task, then the unscored. Sorting by the test would invite tuning on it."""
+    tasks = list(dict.fromkeys(row["task"] for row in rows))
+
+    def place(row: dict[str, Any]) -> tuple[bool, int, float]:
+        if math.isnan(row["validation"]):
+            return True, 0, 0.0
+        sign = -1 if row["validation_higher_is_better"] else 1
+        return False, tasks.index(row["task"]), sign * row["validation"]
+
+    return sorted(rows, key=place)
+
+
+def difference_interval(scores: Array, reference: Array) -> tuple[float, float]:
+    """Welch's 95% interval for the difference of two means. It needs two scores on each side."""
+    from scipy.special import stdtrit
+
+    if min(len(scores), len(reference)) < 2:
+        return math.nan, math.nan
+    counts = np.array([len(scores), len(reference)])
+    variances = np.array([scores.var(ddof=1), reference.var(ddof=1)]) / counts  # Of each mean.
+    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum() if variances.any() else 1
+    margin = stdtrit(freedom, 0.975) * np.sqrt(variances.sum())
+    difference = scores.mean() - reference.mean()
+    return float(difference - margin), float(difference + margin)
+
+
+def set_against(rows: list[dict[str, Any]], label: str) -> None:
+    """Add each group's difference from the one with this label, or with this in its label alone."""
+    exact = [row for row in rows if row["group"] == label]
+    found = (
+        exact
+        or [row for row in rows if label in row["group"].split()]
+        or [row for row in rows if label in row["group"]]
+    )
+    if len(found) != 1:
+        labels = ", ".join(repr(row["group"]) for row in (found or rows)[:20])
+        raise InputError(f"--against: {len(found)} groups match {label!r}; choose one of {labels}")
+    reference = found[0]
+    for row in rows:
+        compares = (
+            row is not reference
+            and row["task"] == reference["task"]
+            and row["scores"]
+            and reference["scores"]
+        )
+        low, high = (
+            difference_interval(np.array(row["scores"]), np.array(reference["scores"]))
+            if compares
+            else (math.nan, math.nan)
+        )
+        row["against"] = reference["group"]
+        row["difference"] = row["mean"] - reference["mean"] if compares else math.nan
+        row |= {"difference_low": low, "difference_high": high}
+
+
 def compare(groups: list[Group]) -> list[dict[str, Any]]:
-    """A row for each group. Only groups on the same task are set against each other."""
+    """A row for each group, in their order. Only groups on the same task are set against each other."""
     rows = [_summary(group) for group in groups]
     tasks = defaultdict(list)
     for group, row in zip(groups, rows, strict=True):
@@ -58,7 +119,9 @@ def compare(groups: list[Group]) -> list[dict[str, Any]]:
             first = group.finished[0]
             merits = scores if first.higher_is_better else -scores
             tasks[_task(first)].append(Rival(merits, row, first))
-    for rivals in tasks.values():
+    for number, rivals in enumerate(tasks.values()):
+        for rival in rivals:
+            rival.row["task"] = number
         if len(rivals) > 1:
             _set_against_each_other(rivals)
             _name_the_best(rivals)
@@ -85,7 +148,7 @@ def _name_the_best(rivals: list[Rival]) -> None:
 def _summary(group: Group) -> dict[str, Any]:
     scores, finished = main_scores(group), group.finished
     statuses = [record.status for record in group.runs.values()]
-    validation = _defined([next(iter(record.validation.values()), None) for record in finished])
+    pruned = sum(record.pruned for record in group.runs.values())
     name = next(iter(finished[0].scores)) if finished else None
     baselines = {
         rival: _mean(_defined([r.baselines.get(rival, {}).get(str(name)) for r in finished]))
@@ -99,14 +162,18 @@ def _summary(group: Group) -> dict[str, Any]:
         "score": name,
         "count": len(statuses),
         "failed": statuses.count("failed") + len(finished) - len(scores),
-        "unfinished": len(statuses) - statuses.count("failed") - len(finished),
+        "unfinished": len(statuses) - statuses.count("failed") - len(finished) - pruned,
+        "pruned": pruned,
         "warned": sum(bool(record.warnings) for record in group.runs.values()),
         "mean": _mean(scores),
         "iqm": interquartile_mean(scores) if len(scores) else math.nan,
         "ci_low": low,
         "ci_high": high,
         "p_beats_best_other": math.nan,
-        "validation": _mean(validation),
+        "validation": _mean(validation_scores(group)) if not pruned else math.nan,
+        "validation_score": next(iter(finished[0].validation), None) if finished else None,
+        "validation_higher_is_better": bool(finished and finished[0].validation_higher_is_better),
+        "task": None,
         "best_on_validation": False,
         "has_test": group.first.settings.get("data.holdout") != 0,
         "baselines": baselines,

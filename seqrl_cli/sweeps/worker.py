@@ -14,6 +14,7 @@ from pebble import ProcessPool
 
 from seqrl_cli.contract import SeqrlError, Stopped, log
 from seqrl_cli.runner.signals import obeying_signals, stop_on_signals
+from seqrl_cli.store.directory import RunDirectory
 
 _busy = threading.Lock()
 _orphaned = threading.Event()
@@ -32,9 +33,19 @@ def process_pool(jobs: int) -> Iterator[ProcessPool]:
         pool.join()
 
 
-def run_trial(path: Path, go_on: Path, imports: list[str]) -> str | None:
-    """Train while the file `go_on` exists and the parent lives. Return what went wrong, if anything did."""
+def run_trial(path: Path, go_on: Path, imports: list[str], until: int | None) -> str | None:
+    """Train while the file `go_on` exists and the parent lives. Return what went wrong, if anything did.
+
+    At step `until`, the trial is set aside as pruned.
+    """
     from seqrl_cli.runner import resume
+    from seqrl_cli.runner.loop import Progress
+
+    has_arrived = False
+
+    def note(progress: Progress) -> None:
+        nonlocal has_arrived
+        has_arrived = until is not None and progress.step >= until
 
     def is_called_off() -> bool:
         return _orphaned.is_set() or not go_on.exists()
@@ -47,12 +58,28 @@ def run_trial(path: Path, go_on: Path, imports: list[str]) -> str | None:
                 obeying_signals(own_process=True, go_on=go_on, lifeline=_parent().sentinel),
                 stop_on_signals() as signalled,
             ):
-                resume(path, imports=imports, should_stop=lambda: signalled() or is_called_off())
+                run = resume(
+                    path,
+                    imports=imports,
+                    report=note,
+                    should_stop=lambda: has_arrived or signalled() or is_called_off(),
+                )
+                if has_arrived:
+                    mark_as_pruned(run.directory)
         except Stopped:
             pass
         except (Exception, SystemExit) as error:
             return str(error) if isinstance(error, SeqrlError) else f"{path}: {error!r}"
     return None
+
+
+def mark_as_pruned(trial: RunDirectory) -> None:
+    from seqrl_cli.store.writer import claim
+
+    with claim(trial) as writer:
+        record = trial.record()
+        if record.status in ("interrupted", "running"):
+            writer.write_record(record.model_copy(update={"status": "interrupted", "pruned": True}))
 
 
 def _start() -> None:

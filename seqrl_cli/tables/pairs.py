@@ -44,7 +44,7 @@ def read_pairs(
             f"{name}, line {first_line}: the columns {' and '.join(names)} are not both there; check them"
         )
     if header is None:
-        header = _are_titles(titles[:2])
+        header = are_titles(titles[:2])
     if places or header:
         filled.pop(first_line, None)
     places = places or [0, 1]
@@ -79,11 +79,14 @@ def read_columns(
         raise InputError(
             f"{table.name} has the columns {', '.join(names[:12])}; name two in data.source and data.target"
         )
-    columns = [cleaned(table.frame[name].astype("str").fillna("")) for name in names]
+    cells = [table.frame[name].astype("str").fillna("") for name in names]
+    columns = [
+        cleaned(column.str.replace(r"\r?\n", " ", regex=True)) for column in cells
+    ]  # A text is one line.
     return columns, table.name, list(table.lines)
 
 
-def _are_titles(cells: list[str]) -> bool:
+def are_titles(cells: list[str]) -> bool:
     return any(len(titles.intersection(cells)) == 2 for titles in TITLES)
 
 

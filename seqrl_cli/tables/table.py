@@ -23,6 +23,8 @@ class Cells:
     separator: str | None = None
     short_row: InputError | None = None
     """The complaint about a row that ends early, which only a series in a row may do."""
+    given: pd.DataFrame | None = None
+    """The user's own DataFrame, if that is the source."""
 
     def error(self, row: int, column: str, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {self.lines[row]}, column {column!r}: {problem}")
@@ -35,6 +37,7 @@ class Table:
     lines: pd.Index
     unit: str
     decimal: str = "."
+    given: pd.DataFrame | None = None
 
     def where(self, row: int) -> str:
         """The place in the source of the frame's row, counted from 0."""
@@ -75,7 +78,12 @@ class Table:
         return self.rows(~dropped)
 
     def beside(self, outputs: dict[str, Any]) -> pd.DataFrame:
-        return with_outputs(self.frame, outputs)
+        """A DataFrame comes back as it was given, with its index, its types and any empty rows."""
+        if self.given is None:
+            return with_outputs(self.frame, outputs)
+        added = pd.DataFrame(outputs, self.lines - 1).reindex(range(len(self.given)))
+        joined = with_outputs(self.given.reset_index(drop=True), dict(added))
+        return joined.set_axis(self.given.index)
 
 
 def with_outputs(frame: pd.DataFrame, outputs: dict[str, Any]) -> pd.DataFrame:

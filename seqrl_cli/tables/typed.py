@@ -96,7 +96,10 @@ def read_memory(source: Any, request: Request) -> Cells:
         frame = pd.DataFrame(source) if is_named else _by_position(source, request)
     except (ValueError, TypeError) as error:
         raise InputError(f"{IN_MEMORY} is not a table: {error}") from None
-    return _from_frame(frame, request, IN_MEMORY)
+    cells = _from_frame(frame, request, IN_MEMORY)
+    if isinstance(source, pd.DataFrame | pd.Series):
+        cells.given = frame.set_axis(source.index)
+    return cells
 
 
 def _by_position(source: Any, request: Request) -> pd.DataFrame:

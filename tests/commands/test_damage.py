@@ -116,14 +116,14 @@ def test_any_value_in_the_metrics(run, key, value):
     pieces=st.lists(st.sampled_from([*"01-e.,:[]{}()'\" &*!\\", "..", "log(", "1e999"]), max_size=6),
 )
 def test_any_override_or_range(run, key, pieces):
-    from seqrl_cli.sweeps.trials import plan
+    from seqrl_cli.sweeps.trials import Plan
 
     word = f"{key}={''.join(pieces)}"
     Path("odd.yaml").write_text(f"{CONFIG[:-1]}, sweep: {{{word.replace('=', ': ')}}}}}")
     works_or_is_refused(["check", "fit.yaml", word])
     for config, words in ("fit.yaml", [word]), ("odd.yaml", []):
         try:
-            assert plan(Path(config), words, None)
+            assert Plan.read(Path(config), words, None).all_settings()
         except seqrl_cli.InputError as error:
             assert str(error)
 

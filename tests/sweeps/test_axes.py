@@ -3,11 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqrl_cli import InputError
-from seqrl_cli.sweeps.trials import plan
+from seqrl_cli.sweeps.trials import Plan
 
 
 def values(key, *words, samples=None):
-    return [dict(settings.leaves())[key] for settings in plan("tiny.yaml", list(words), samples)]
+    return [
+        dict(settings.leaves())[key]
+        for settings in Plan.read("tiny.yaml", list(words), samples).all_settings()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -49,12 +52,14 @@ def test_random_draws_are_in_range_and_more_keep_the_earlier(here):
 )
 def test_a_bad_axis_gets_the_way_out(here, words, message):
     with pytest.raises(InputError, match=message):
-        plan("tiny.yaml", words, None)
+        Plan.read("tiny.yaml", words, None).all_settings()
 
 
 @given(st.lists(st.sampled_from([*"012.,:-e[]()'", "..", "log(", "uniform("]), max_size=6))
 def test_any_axis_is_read_or_refused(parts):
     try:
-        assert plan({"trainer": "dqn", "env.id": "x"}, [f"train.warmup={''.join(parts)}"], 1)
+        assert Plan.read(
+            {"trainer": "dqn", "env.id": "x"}, [f"train.warmup={''.join(parts)}"], 1
+        ).all_settings()
     except InputError as error:
         assert "train.warmup" in str(error)

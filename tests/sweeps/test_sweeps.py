@@ -59,12 +59,14 @@ def test_widening_runs_only_what_is_new_and_trials_match_solo_runs(seqrl):
     assert outcome(trial) == outcome(seqrl_cli.train(trial.directory.config, "alone"))
 
     rows = json.loads(seqrl("compare", "s", "--json").stdout)
-    assert [(row["settings"], row["count"]) for row in rows] == [({"train.gamma": g}, 3) for g in (0.99, 0.5)]
+    assert {row["settings"]["train.gamma"]: row["count"] for row in rows} == {0.99: 3, 0.5: 3}
+    assert rows[0]["validation"] >= rows[1]["validation"]
     assert sum(row["p_beats_best_other"] for row in rows) == pytest.approx(1)
     assert max(rows, key=lambda row: row["validation"])["best_on_validation"]
     assert seqrl("compare", "s", "--csv").stdout.startswith("train.gamma,")
     assert "train.gamma=0.5" in seqrl("plot", "s", "--terminal").stdout
     assert [Path(file).stem for file in seqrl("plot", "s").stdout.split()] == [
+        "final-scores",
         "learning-curves",
         "score-by-train.gamma",
     ]
@@ -78,7 +80,7 @@ def test_one_bad_trial_is_found_before_any_starts(seqrl):
 def test_a_diverging_trial_spares_the_others_and_is_counted(seqrl):
     words = ["train.lr=1e30,1e-3", "train.optimizer=sgd", "train.clip=null", "--out", "s"]
     assert "NaN or infinite" in seqrl("sweep", "tiny.yaml", *words, status=1).stderr
-    assert [row["failed"] for row in json.loads(seqrl("compare", "s", "--json").stdout)] == [1, 0]
+    assert [row["failed"] for row in json.loads(seqrl("compare", "s", "--json").stdout)] == [0, 1]
 
 
 def test_fail_fast_leaves_the_rest_unfinished(seqrl):
@@ -188,9 +190,7 @@ def test_scores_of_different_tasks_get_lines_of_their_own(here):
 
     scores = [
         [
-            seqrl_cli.train("tiny.yaml", None, {"env.id": env, "train.gamma": gamma}).record.scores[
-                "return_mean"
-            ]
+            best_validation(seqrl_cli.train("tiny.yaml", None, {"env.id": env, "train.gamma": gamma}))
             for gamma in (0.5, 0.9)
         ]
         for env in ("CartPole-v1", "MountainCar-v0")
@@ -198,3 +198,7 @@ def test_scores_of_different_tasks_get_lines_of_their_own(here):
     (axes,) = scores_by_setting(group_runs(runs_in([Path("runs")])))["score-by-train.gamma"].axes
     lines = {line.get_label(): list(line.get_ydata()) for line in axes.lines[1::2]}
     assert lines == {" env.id=CartPole-v1": scores[0], " env.id=MountainCar-v0": scores[1]}
+
+
+def best_validation(run):
+    return max(row["validation/return_mean"] for row in run.metrics if "validation/return_mean" in row)

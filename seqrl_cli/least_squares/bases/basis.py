@@ -44,6 +44,11 @@ class Domain:
         if_constant = np.where(self.low == 0, 1.0, abs(self.low))
         return 1 / np.where(half > 1e-300, half, if_constant)
 
+    def written(self, names: Sequence[str]) -> list[str]:
+        """Each u, as text."""
+        parts = zip(names, self.centre.tolist(), self.scale.tolist(), strict=True)
+        return [f"(({name}{-centre:+})*{scale})" for name, centre, scale in parts]
+
     def mapped(self, x: Array) -> Array:
         """u, as inputs by rows, so that loops over rows vectorise."""
         u = np.subtract(x.T, self.centre[:, None], order="C")
@@ -77,6 +82,10 @@ class Basis(Features):
 
     @abstractmethod
     def terms(self, names: Sequence[str]) -> list[str]: ...
+
+    def definitions(self, names: Sequence[str]) -> list[str] | None:
+        """Each function written out in full, unless its name does that. docs/fit.md has the notation."""
+        return None
 
 
 def first_term(size: int, intercept: bool) -> Array | None:

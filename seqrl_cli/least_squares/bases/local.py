@@ -53,6 +53,13 @@ class Splines(Basis):
             factors.append([f"spline({name}={peak:.10g})" for peak in peaks])
         return ["*".join(term) for term in itertools.product(*factors)]
 
+    def definitions(self, names: Sequence[str]) -> list[str]:
+        factors = []
+        for u, size in zip(self.domain.written(names), self.sizes.tolist(), strict=True):
+            position = f"clip(({u}+1)/2, 0, 1)*{size - self.degree}"
+            factors.append([f"B({self.degree}, {position}{self.degree - k:+})" for k in range(size)])
+        return ["*".join(term) for term in itertools.product(*factors)]
+
 
 class Tiles(Basis):
     """Grids of indicator functions, each shifted by part of a tile (Sutton and Barto, 9.5.4)."""
@@ -79,6 +86,14 @@ class Tiles(Basis):
     def terms(self, names: Sequence[str]) -> list[str]:
         places = itertools.product(range(self.active), *map(range, self.cells))
         return [f"tiling{tiling}[{' '.join(map(str, cell))}]" for tiling, *cell in places]
+
+    def definitions(self, names: Sequence[str]) -> list[str]:
+        positions = [f"clip(({u}+1)/2+1e-9, 0, 1-1e-9)" for u in self.domain.written(names)]
+        definitions = []
+        for tiling, *cell in itertools.product(range(self.active), *map(range, self.cells)):
+            parts = zip(positions, self.sizes.tolist(), self.shifts[tiling].tolist(), cell, strict=True)
+            definitions.append("*".join(f"(floor({at}*{size}+{shift})=={k})" for at, size, shift, k in parts))
+        return definitions
 
 
 def sparse_rows(columns: Columns, values: Array, width: int) -> csr_array:

@@ -43,6 +43,10 @@ class Chebyshev(Basis):
         factors = [[f"T{k}({name})" for k in range(self.degree + 1)] for name in names]
         return product_names(factors, self.choices)
 
+    def definitions(self, names: Sequence[str]) -> list[str]:
+        factors = [[f"T({k}, {u})" for k in range(self.degree + 1)] for u in self.domain.written(names)]
+        return product_names(factors, self.choices)
+
 
 class Fourier(Basis):
     """1, cos kωt and sin kωt, for t = x - its lowest value.
@@ -120,6 +124,12 @@ class Gaussians(Basis):
         ]
         return product_names(factors, self.choices)
 
+    def definitions(self, names: Sequence[str]) -> list[str]:
+        factors = []
+        for u, centres, sigma in zip(self.domain.written(names), self.centres, self.sigmas, strict=True):
+            factors.append(["1", *(f"exp(-0.5*(({u}{-centre:+})/{sigma})^2)" for centre in centres.tolist())])
+        return product_names(factors, self.choices)
+
 
 class RandomFeatures(Basis):
     """cos(wᵀu + φ) for random w and φ, which mimics a Gaussian kernel (Rahimi and Recht 2007).
@@ -150,6 +160,14 @@ class RandomFeatures(Basis):
 
     def terms(self, names: Sequence[str]) -> list[str]:
         return [f"feature{k}" if phase else "1" for k, phase in enumerate(self.phases)]
+
+    def definitions(self, names: Sequence[str]) -> list[str]:
+        inputs = self.domain.written(names)
+        definitions = []
+        for frequencies, phase in zip(self.frequencies.T.tolist(), self.phases.tolist(), strict=True):
+            angle = "".join(f"{w:+}*{u}" for w, u in zip(frequencies, inputs, strict=True))
+            definitions.append(f"cos({phase}{angle})")
+        return definitions
 
 
 @kernel

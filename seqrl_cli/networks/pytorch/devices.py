@@ -64,7 +64,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 def low_precision(device: torch.device, training: bool) -> torch.autocast:
     """bfloat16 for matrix products while training, where the processor has it natively."""
     if device.type == "cpu":
-        native = torch.cpu._is_avx512_bf16_supported()
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
     else:
         native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=training and native)

@@ -5,6 +5,7 @@ from typing import Generic
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from seqrl_cli.contract import Diverged, State
 from seqrl_cli.networks.pytorch.devices import reproducible
@@ -12,7 +13,7 @@ from seqrl_cli.networks.pytorch.weights import M, frozen_copy, load_arrays, to_a
 
 
 class Learner(Generic[M]):
-    """Calls AdamW's fused kernel itself, because torch.optim takes two seconds to import."""
+    """Uses AdamW as a function, because building a torch.optim.Optimizer imports for two seconds."""
 
     def __init__(
         self,
@@ -23,12 +24,16 @@ class Learner(Generic[M]):
         average: float | None = 0.0,
         beta2: float = 0.999,
     ) -> None:
-        self.network, self.weights = network, list(network.parameters())
+        self.network = network
+        self.weights: list[Tensor] = list(network.parameters())
         self.averaged = network if average is None else frozen_copy(network).eval()
         """Averaging over recent steps takes the noise out of the weights. It is the model."""
         self.averaged_weights: list[Tensor] = list(self.averaged.parameters())
-        self.adam, self.clip, self.weight_decay = optimizer == "adam", clip, weight_decay
-        self.average, self.beta2 = average, beta2
+        self.adam = optimizer == "adam"
+        self.clip = clip
+        self.weight_decay = weight_decay
+        self.average = average
+        self.beta2 = beta2
         self.means = [torch.zeros_like(w) for w in self.weights if self.adam]
         self.squares = [torch.zeros_like(w) for w in self.weights if self.adam]
         self.updates = 0
@@ -40,29 +45,50 @@ class Learner(Generic[M]):
 
     @torch.no_grad()
     def step(self, gradients: list[Tensor], lr: float, loss: float = 0.0) -> None:
-        # The fused kernel assumes it.
-        gradients = [gradient.contiguous() for gradient in gradients]
+        gradients = [gradient.contiguous() for gradient in gradients]  # Fused AdamW assumes it.
         norm = torch.nn.utils.get_total_norm(gradients).item()
         if not math.isfinite(norm + loss):
             raise Diverged(self.updates + 1)
         if self.clip and norm > self.clip:
-            torch._foreach_mul_(gradients, self.clip / norm)
-        self.updates += 1
-        weights: list[Tensor] = [*self.weights]
+            for gradient in gradients:
+                gradient.mul_(self.clip / norm)
         if self.adam:
-            count = torch.tensor(float(self.updates), device=weights[0].device)
-            torch._fused_adamw_(
-                weights, gradients, self.means, self.squares, [], [count] * len(weights), lr=lr,
-                beta1=0.9, beta2=self.beta2, weight_decay=self.weight_decay, eps=1e-8,
-                amsgrad=False, maximize=False,
-            )  # fmt: skip
+            self._adam_step(gradients, lr)
         else:
-            torch._foreach_mul_(weights, 1 - lr * self.weight_decay)
-            torch._foreach_add_(weights, gradients, alpha=-lr)
+            self._plain_step(gradients, lr)
+        self.updates += 1
         if self.average is not None:
-            # The memory is short at first, so that the initial weights are soon forgotten.
-            memory = min(self.average, self.updates / (self.updates + 9))
-            torch._foreach_lerp_(self.averaged_weights, weights, 1 - memory)
+            self._update_average(self.average)
+
+    def _adam_step(self, gradients: list[Tensor], lr: float) -> None:
+        counts = torch.full((len(self.weights),), float(self.updates), device=self.weights[0].device)
+        adamw(
+            self.weights,
+            gradients,
+            self.means,
+            self.squares,
+            max_exp_avg_sqs=[],
+            state_steps=list(counts),
+            lr=lr,
+            beta1=0.9,
+            beta2=self.beta2,
+            weight_decay=self.weight_decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+            fused=True,
+        )
+
+    def _plain_step(self, gradients: list[Tensor], lr: float) -> None:
+        for weight, gradient in zip(self.weights, gradients, strict=True):
+            weight.mul_(1 - lr * self.weight_decay)
+            weight.sub_(gradient, alpha=lr)
+
+    def _update_average(self, longest_memory: float) -> None:
+        # The memory is short at first, so that the initial weights are soon forgotten.
+        memory = min(longest_memory, self.updates / (self.updates + 9))
+        for averaged, weight in zip(self.averaged_weights, self.weights, strict=True):
+            averaged.lerp_(weight, 1 - memory)
 
     def require_finite(self) -> None:
         if not math.isfinite(sum(w.sum().item() for w in self.averaged_weights)):

@@ -8,6 +8,7 @@ PLUGIN = Plugin(
     f"{__name__}.trainer:DqnTrainer",
     f"{__name__}.model:DqnModel",
     higher_is_better=True,
+    inherited=("model.", "env.frames"),
     advice="try a larger train.steps, and check that random play is sometimes rewarded",
     former_defaults={
         "env.limit_before_wrappers": True,

@@ -27,3 +27,18 @@ class DqnModel(AgentModel):
 
     def values(self, observations: Array) -> Array:
         return np.concatenate([self.q.values(block) for block in self.blocks(observations)])
+
+    def export(self) -> bytes:
+        from seqrl_cli.networks import onnx
+        from seqrl_cli.rl import export
+
+        graph, actions = onnx.Graph(), self.task.action_size
+        q = onnx.network(graph, self.q.network, export.encoded(graph, self.task, self.q.encoder))
+        if self.q.dueling:
+            value, advantages = graph.columns(q, 0, 1), graph.columns(q, 1, actions)
+            q = graph.op(
+                "Sub", graph.op("Add", value, advantages), graph.op("ReduceMean", advantages, axes=[1])
+            )
+        export.best_action(graph, export.allowed_only(graph, q, self.task, self.saw_masks), self.task)
+        graph.output("q", graph.rescaled(q, self.q.scale.unit, self.q.scale.centre), [actions])
+        return graph.to_bytes(export.metadata(self.task))

@@ -24,6 +24,8 @@ from seqrl_cli.trainers.dqn.automatic import resolve
 from seqrl_cli.trainers.dqn.q_function import QFunction
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
+INHERITED_EPSILON = 0.2
+
 
 class DqnTrainer:
     def __init__(self, settings: DqnSettings) -> None:
@@ -63,6 +65,11 @@ class DqnTrainer:
         """How many steps the warm-up was prolonged by, for want of surprises."""
         self.episode.begin(first_seed(settings.seed, "train"))
 
+    def start_from(self, model: State) -> None:
+        self.episode.task.require_like(model["task"])
+        for q in self.online, self.target, self.model:
+            q.restore(model)
+
     def advance(self, until: int) -> None:
         train = self.train
         while self.step < until:
@@ -91,7 +98,7 @@ class DqnTrainer:
         episode = self.episode
         observation, barred = episode.observation, episode.barred
         self.online.encoder.observe(observation)
-        is_searching = self.waited > 0 and not self._has_learnt()
+        is_searching = self.waited > 0 and not (self._has_learnt() or self.settings.start_from)
         action = self.explorer.random_action(episode, self._epsilon(), is_searching)
         explored = action is not None and self.train.cut_at_random
         if action is None:
@@ -163,6 +170,9 @@ class DqnTrainer:
 
     def _epsilon(self) -> float:
         train, step = self.train, self.step - self.waited
+        if self.settings.start_from:  # What it knows already is a better guide than chance.
+            first = min(train.epsilon_start, max(train.epsilon_end, INHERITED_EPSILON))
+            return schedules.linear(step, first, train.epsilon_end, train.epsilon_steps)
         if step < train.warmup:
             return 1.0
         return schedules.linear(step, train.epsilon_start, train.epsilon_end, train.epsilon_steps)
@@ -178,11 +188,12 @@ class DqnTrainer:
         return self.rewards.surprises < self.train.surprises and self.step < self.train.lr_steps // 2
 
     def _rescale(self) -> None:
-        if not self.train.standardise_values:
+        is_inherited = self.settings.start_from is not None
+        if not self.train.standardise_values or (is_inherited and self.rewards.is_unsettled()):
             return
         scale = self.rewards.scale(self.train.gamma)
         for q in self.online, self.target, self.model:
-            if self._has_learnt():
+            if self._has_learnt() or is_inherited:
                 q.rescale(scale)
             else:  # Untrained, it has no values to keep, and so starts from the constant guess.
                 q.scale = scale

@@ -10,5 +10,6 @@ PLUGIN = Plugin(
     read=f"{__name__}.dataset:load_dataset",
     advice="the inputs may say nothing about the output; check data.x and data.y, or try another model.kind",
     former_defaults={"data.copies_together": False, "data.classes": False, "train.loss": "squared"},
+    inherited=("model.", "data.classes"),
     migrate=f"{__name__}.migration:from_format_1",
 )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seqrl_cli.contract import Evaluation, State
+from seqrl_cli.contract import Evaluation, InputError, State
 from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.least_squares.bases.polynomial import Polynomial, exact
 from seqrl_cli.least_squares.linear import Samples
@@ -13,7 +13,6 @@ from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.model import Fitted
 from seqrl_cli.trainers.fit.scores import class_scores, confusion
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import split
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,13 +41,20 @@ class Classifier(Fitted):
     def values(self, x: Array) -> Array:
         return self.predictor.predict(x)
 
+    def export(self) -> bytes:
+        if self.settings.model.kind != "mlp":
+            raise InputError("only a perceptron can be exported; use predict, or train with model.kind: mlp")
+        from seqrl_cli.trainers.fit.export import perceptron_file
+
+        return perceptron_file(self.perceptron, self.columns, self.classes)
+
     def _test_rows(self, known: Samples, unseen: Samples) -> tuple[Samples | None, str]:
         """The rows to score on, or None for cross-validation's; and what they are."""
         if len(unseen):
             return unseen, f"on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
         if self.state["cross_validation"]:
             return None, "cross-validated"
-        _, validation = split(known, self.state["validation_rows"], self.state["split_seed"], "validation")
+        _, validation = self.validation_split(known)
         return validation, "on the validation rows, which also chose the checkpoint"
 
     def scored(self, known: Samples, unseen: Samples) -> Evaluation:

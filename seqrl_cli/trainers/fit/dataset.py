@@ -1,9 +1,10 @@
 """The samples to fit, from a table or a test function."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from seqrl_cli.contract import InputError, State
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
@@ -12,6 +13,7 @@ from seqrl_cli.trainers.fit.functions import FUNCTIONS
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
 if TYPE_CHECKING:
+    from seqrl_cli.tables.encoding import Column
     from seqrl_cli.trainers.fit.rows import Rows
 
 
@@ -54,6 +56,31 @@ def dataset_of(rows: "Rows", settings: FitSettings) -> Dataset:
     terms = [term for column in rows.columns for term in column.terms]
     samples = rows.samples(with_lines=is_auto)
     return Dataset(samples, terms, rows.outputs, rows.table.decimal, rows=None if is_plain else rows)
+
+
+def columns_of(model: State) -> list["Column"]:
+    from seqrl_cli.tables.encoding import Column
+
+    return [Column(**column) for column in model["columns"]] or list(map(Column, model["x_names"]))
+
+
+def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dataset:
+    """With the model's own levels and classes. Other columns are refused."""
+    if dataset.rows:
+        from seqrl_cli.tables.encoding import Column
+
+        columns = columns_of(model)
+        classes = Column(**model["classes"]) if model["classes"] else None
+        has_same_inputs = dataset.input_names == [column.name for column in columns]
+        if has_same_inputs and (dataset.rows.columns, dataset.rows.classes) != (columns, classes):
+            dataset = dataset_of(replace(dataset.rows, columns=columns, classes=classes), settings)
+    x_names, y_names = model["x_names"], model["y_names"]
+    if (len(dataset.x_names), len(dataset.y_names)) != (len(x_names), len(y_names)):
+        raise InputError(f"data: this model maps {x_names} to {y_names}; give as many columns")
+    for names, own in (dataset.x_names, x_names), (dataset.y_names, y_names):
+        if any(name in own and name != mine for name, mine in zip(names, own, strict=True)):
+            raise InputError(f"data: this model takes the columns {own}; keep that order")
+    return dataset
 
 
 def recipe_of(data: FitData) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from seqrl_cli.networks.optimiser import Optimiser
 from seqrl_cli.networks.perceptron import Batch, Perceptron, batches, scales_of
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
-from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, with_parent
+from seqrl_cli.trainers.fit.dataset import Dataset, as_in_training
 from seqrl_cli.trainers.fit.scores import (
     class_scores,
     describe,
@@ -19,7 +21,7 @@ from seqrl_cli.trainers.fit.scores import (
     root_mean,
 )
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import split
+from seqrl_cli.trainers.fit.splits import split, with_copies_grouped
 
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION_ROWS = 20_000
@@ -28,13 +30,27 @@ MAX_VALIDATION_ROWS = 20_000
 class PerceptronTrainer:
     def __init__(self, settings: FitSettings, dataset: Dataset) -> None:
         self.settings = settings
+        self.dataset = dataset
+        self._set_up(dataset, ancestors=[])
+
+    def start_from(self, model: State) -> None:
+        dataset = as_in_training(self.dataset, model, self.settings)
+        if self.settings.data.copies_together:
+            dataset = replace(dataset, samples=with_copies_grouped(dataset.samples))
+        ancestors = {"ancestors": with_parent(model)}
+        self._set_up(dataset, ancestors_of(ancestors), model["scales"])
+        self.about |= ancestors
+        self.perceptron.network.weights[:] = model["weights"]
+
+    def _set_up(self, dataset: Dataset, ancestors: list[TrainedOn], scales: State | None = None) -> None:
+        settings = self.settings
         data = settings.data
         train = settings.train
-        known, _ = split(dataset.samples, data.holdout, data.seed, "test")
+        known, _ = split(dataset.samples, data.holdout, data.seed, "test", ancestors)
         if len(known) < 2:
             raise InputError("data: an mlp needs at least 2 rows besides those held out")
         count = min(max(1, round(VALIDATION_SHARE * len(known))), MAX_VALIDATION_ROWS)
-        self.rows, self.validation_rows = split(known, count, data.seed, "validation")
+        self.rows, self.validation_rows = split(known, count, data.seed, "validation", ancestors)
         self.about = describe(dataset, known, data) | {"validation_rows": count}
         if data.classes:
             from seqrl_cli.trainers.fit.solvers.classes import class_baselines
@@ -43,7 +59,7 @@ class PerceptronTrainer:
         else:
             self.about["baselines"] = fit_baselines(known)
         self.batch_size = min(train.batch_size, len(self.rows))
-        scales = scales_of(self.rows.x, self.rows.y)
+        scales = scales or scales_of(self.rows.x, self.rows.y)
         loss = "cross-entropy" if data.classes else train.loss
         self.perceptron = Perceptron(settings.model, scales, settings.seed, self.batch_size, loss)
         self.optimiser = Optimiser(train.optimizer, self.perceptron.network.weights, train.clip)

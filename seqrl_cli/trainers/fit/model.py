@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +12,8 @@ from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.formatting import number
-from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows, repeats_opening
-from seqrl_cli.trainers.fit.dataset import Dataset, dataset_of
+from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, keys_of_rows, repeats_opening
+from seqrl_cli.trainers.fit.dataset import Dataset, as_in_training, columns_of
 from seqrl_cli.trainers.fit.settings import FitSettings
 from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, split, with_copies_grouped
 
@@ -43,6 +42,7 @@ class Fitted(ABC):
         self.x_names: list[str] = state["x_names"]
         self.y_names: list[str] = state["y_names"]
         self.trained_on = TrainedOn(**state["trained_on"])
+        self.ancestors = ancestors_of(state)
 
     @abstractmethod
     def values(self, x: Array) -> Array:
@@ -54,35 +54,22 @@ class Fitted(ABC):
 
     @cached_property
     def columns(self) -> list["Column"]:
-        from seqrl_cli.tables.encoding import Column
-
-        if not self.state["columns"]:  # Format 1, whose inputs are all numbers.
-            return [Column(name) for name in self.x_names]
-        return [Column(**column) for column in self.state["columns"]]
+        return columns_of(self.state)
 
     def rows(self, dataset: Dataset) -> tuple[Samples, Samples]:
         """The rows that the model was fitted to, and those that it has not seen."""
-        if dataset.rows and dataset.input_names == [column.name for column in self.columns]:
-            dataset = self._encoded_as_in_training(dataset)
-        if (len(dataset.x_names), len(dataset.y_names)) != (len(self.x_names), len(self.y_names)):
-            raise InputError(f"data: this model maps {self.x_names} to {self.y_names}; give as many columns")
-        for names, own in (dataset.x_names, self.x_names), (dataset.y_names, self.y_names):
-            if any(name in own and name != mine for name, mine in zip(names, own, strict=True)):
-                raise InputError(f"data: this model takes the columns {own}; keep that order")
+        dataset = as_in_training(dataset, self.state, self.settings)
         if dataset.identity != self.trained_on.identity:
             return dataset.samples[:0], dataset.samples
         self._require_same_use(dataset)
         samples = with_copies_grouped(dataset.samples) if self.state["copies_together"] else dataset.samples
-        return split(samples, self.state["holdout"], self.state["split_seed"], "test")
+        return split(samples, self.state["holdout"], self.state["split_seed"], "test", self.ancestors)
 
-    def _encoded_as_in_training(self, dataset: Dataset) -> Dataset:
-        from seqrl_cli.tables.encoding import Column
-
-        assert dataset.rows
-        classes = Column(**self.state["classes"]) if self.state["classes"] else None
-        if (dataset.rows.columns, dataset.rows.classes) == (self.columns, classes):
-            return dataset
-        return dataset_of(replace(dataset.rows, columns=self.columns, classes=classes), self.settings)
+    def validation_split(self, known: Samples) -> tuple[Samples, Samples]:
+        """A perceptron's rows to descend on, and those that chose its checkpoint."""
+        return split(
+            known, self.state["validation_rows"], self.state["split_seed"], "validation", self.ancestors
+        )
 
     def _require_same_use(self, dataset: Dataset) -> None:
         """On the training data these keys could change nothing, and must not seem to."""
@@ -105,6 +92,11 @@ class Fitted(ABC):
     def evaluate(self, dataset: Dataset) -> Evaluation:
         known, unseen = self.rows(dataset)
         evaluation = self.scored(known, unseen)
+        for ancestor in self.ancestors:
+            keys = keys_of_rows(unseen.x, unseen.y)
+            evaluation.warnings.extend(
+                ancestor.warnings(keys, "test rows, in the run that this one started from,")
+            )
         if not len(known):
             evaluation.warnings.extend(self._overlap_warnings(unseen))
         elif known.groups is not None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqrl_cli.contract import Evaluation, State
+from seqrl_cli.contract import Evaluation, InputError, State
 from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.numerics.arrays import Array
@@ -12,7 +12,6 @@ from seqrl_cli.trainers.fit.dataset import Dataset
 from seqrl_cli.trainers.fit.regression import Regression
 from seqrl_cli.trainers.fit.scores import mean_squared_errors
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import split
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -190,6 +189,9 @@ class BlendModel(Regression):
     def values(self, x: Array) -> Array:
         return self.blend.predict(x)
 
+    def export(self) -> bytes:
+        raise InputError("a blend cannot be exported; use predict, or train with model.kind: mlp")
+
     def spreads(self, x: Array) -> Array:
         """A whole range beyond the data, the model knows no more than a constant does."""
         beyond = np.maximum(abs(self.domain.mapped(x)).max(axis=0) - 1, 0) / 2
@@ -213,12 +215,15 @@ class PerceptronModel(Regression):
     def values(self, x: Array) -> Array:
         return self.perceptron.predict(x)
 
+    def export(self) -> bytes:
+        from seqrl_cli.trainers.fit.export import perceptron_file
+
+        return perceptron_file(self.perceptron, self.columns, self.y_names)
+
     def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
         if not len(known):
             unknown = np.full(len(self.y_names), np.nan)
             return unknown, unknown, ""
-        train, validation = split(
-            known, self.state["validation_rows"], self.state["split_seed"], "validation"
-        )
+        train, validation = self.validation_split(known)
         method = "the error on the validation rows, which also chose the checkpoint"
         return mean_squared_errors(self.values, validation), mean_squared_errors(self.values, train), method

@@ -9,7 +9,7 @@ from seqrl_cli.contract import InputError
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.numerics.trained_on import keys_of_rows, sampled_row_keys
+from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows, sampled_row_keys, seen_by
 
 SAMPLE_ROWS = 100_000
 FEW_LEVELS = 10
@@ -71,12 +71,19 @@ def with_copies_grouped(samples: Samples) -> Samples:
     return replace(samples, groups=groups)
 
 
-def split(samples: Samples, holdout: float, seed: int, purpose: str) -> tuple[Samples, Samples]:
-    """The rows to keep, and those held out."""
+def split(
+    samples: Samples, holdout: float, seed: int, purpose: str, ancestors: list[TrainedOn] | None = None
+) -> tuple[Samples, Samples]:
+    """The rows to keep, and those held out. If it can, it holds out only rows that no ancestor has seen."""
     if not holdout:
         return samples, samples[:0]
     count = max(1, round(holdout * len(samples) if holdout < 1 else holdout))
     held = _draw(samples, min(count, len(samples)), stream(seed, purpose))
+    if ancestors:
+        is_fresh = ~seen_by(ancestors, keys_of_rows(samples.x, samples.y))
+        if is_fresh.sum() > 1:  # Half of them are left to learn from.
+            held[:] = False
+            held[is_fresh] = _draw(samples[is_fresh], min(count, is_fresh.sum() // 2), stream(seed, purpose))
     if held.all():
         raise InputError(
             f"data.holdout: keeping {count} of {len(samples)} rows for the {purpose} leaves none to fit; "

@@ -15,5 +15,6 @@ PLUGIN = Plugin(
         "train.final_steps": 0,
         "eval.wql": False,
     },
+    inherited=("model.", "data.horizon", "data.season", "data.holidays", "train.loss"),
     migrate=f"{__name__}.migration:from_format_1",
 )

@@ -15,6 +15,8 @@ from seqrl_cli.trainers.forecast.windows import Panel
 MAX_PATCHES = 15  # Each is one step of the recurrence, and few steps are quick to run and to learn.
 FEWEST_SEASONS = 50  # In the data, for the network to read a whole season at a time.
 MOST_SEASONS = 30  # In the context, when the regression takes care of the slower cycles.
+RATE = 8e-3
+CARRYING_ON = 0.06  # Of the usual steps, for a network that has been trained before.
 LONE_STEPS = 250  # A network soon knows one series by heart, and the regression does most of the work.
 
 
@@ -22,6 +24,8 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
     data, model = settings.data, settings.model
     settings = settings.fill({"model.hedge": model.is_direct})
     _check_inputs(settings, panel)
+    if settings.start_from and data.holdout != 0:  # The parent has chosen the shares and the band.
+        settings = settings.fill({"validation.size": 0})
     holdout, size = _spans(settings, panel)
     ends = np.maximum(panel.lengths - holdout, 0)
 
@@ -38,6 +42,7 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
     observations = int(ends.sum()) * targets
     steps, batch_size = _budget(settings, observations, series=len(ends) * targets)
     stops_early = settings.validation.patience or settings.validation.stop_at is not None
+    final_steps = math.ceil(steps / (2 if settings.start_from else 10))
     follows_state = model.kind in ("markov", "latent") and (len(ends) == 1 or context == 1)
     return settings.fill(
         {
@@ -47,11 +52,12 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
             "model.patch": _patch(season, context, observations),
             "model.members": 3 if model.is_direct else 1,
             "model.scale": "global" if follows_state or context == 1 else "window",
+            "train.lr": RATE / 4 if settings.start_from else RATE,
             "train.steps": steps,
             "train.lr_steps": steps,
             "train.batch_size": max(16, batch_size // targets),
             "train.refit_from": MAX_COUNT if stops_early else max(1, 3 * steps // 4),
-            "train.final_steps": math.ceil(steps / 10) if holdout or stops_early else 0,
+            "train.final_steps": final_steps if holdout or stops_early else 0,
             "validation.size": size,
             "eval.stride": data.horizon,
         }
@@ -66,6 +72,8 @@ def _budget(settings: ForecastSettings, observations: int, series: int) -> tuple
         for_these_series = int(round(LONE_STEPS * math.sqrt(series), -1))
         steps = min(steps, for_these_series, 1200)
         batch_size = min(batch_size, 64 * series)
+    if settings.start_from:
+        steps = max(round(steps * CARRYING_ON), 20)
     return settings.train.steps or steps, batch_size
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.networks.pytorch.weights import load_arrays
-from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_texts
+from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, keys_of_texts
 from seqrl_cli.series.collection import Collection
 from seqrl_cli.series.reading import read_series
 from seqrl_cli.trainers.forecast import tables
@@ -139,7 +139,11 @@ class ForecastModel:
             return []
         keys = keys_of_texts(new.ids)[windows.series]
         origins = new.calendar.stamps(new.starts[windows.series] + windows.origins)
-        return self.trained_on.warnings(keys, "test spans, judging by id and time,", as_numbers(origins))
+        times = as_numbers(origins)
+        warnings = self.trained_on.warnings(keys, "test spans, judging by id and time,", times)
+        for ancestor in ancestors_of(self.state):
+            warnings += ancestor.warnings(keys, "test spans, in the run that this one started from,", times)
+        return warnings
 
     def predict(self, source: Any) -> pd.DataFrame:
         panel = Panel(self.tail if source is None else self._read(source))

@@ -137,7 +137,9 @@ class ForecastTraining(GradientSettings):
     loss: Literal["absolute", "squared"] = setting(
         "absolute", "`absolute` forecasts the median, and `squared` the mean."
     )
-    lr: Positive = setting(8e-3, "The highest learning rate.")
+    lr: Auto[Positive] = setting(
+        None, "The highest learning rate. Default: 8e-3, or a quarter with `start_from`."
+    )
     schedule: Literal["one-cycle", "constant"] = setting("one-cycle", "How the rate changes.")
     lr_steps: Auto[Count] = setting(None, "The length of that cycle. Default: the budget.")
     weight_decay: NonNegative = setting(0.1, "Decoupled weight decay.")

@@ -7,6 +7,7 @@ Each series is cut by time into training, validation and test spans. The newest 
 3. At the end, a copy learns the test span too. That copy serves `predict`, and is never scored.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +22,14 @@ from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream
+from seqrl_cli.numerics.trained_on import with_parent
+from seqrl_cli.series.collection import Collection
 from seqrl_cli.trainers.forecast.automatic import resolve
 from seqrl_cli.trainers.forecast.classical import Regression
 from seqrl_cli.trainers.forecast.dataset import Dataset
 from seqrl_cli.trainers.forecast.findings import Findings
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
-from seqrl_cli.trainers.forecast.history import describe
+from seqrl_cli.trainers.forecast.history import describe, like_training
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.statistics import training_statistics
 from seqrl_cli.trainers.forecast.validation import Validator, first_mix
@@ -56,6 +59,7 @@ class Span:
 
 class ForecastTrainer:
     def __init__(self, settings: ForecastSettings, dataset: Dataset) -> None:
+        self.dataset = dataset
         self.panel = panel = dataset.panel
         self.settings = settings = resolve(settings, panel)
         self.test_starts = np.maximum(panel.lengths - settings.data.holdout, 0)
@@ -69,6 +73,21 @@ class ForecastTrainer:
         self.refit_from = settings.train.refit_from if settings.validation.size else np.inf
         self.averages = Averages()
         self.step = 0
+
+    def start_from(self, model: State) -> None:
+        """Take the tested network, with its scaling. The newer one may have learnt what is now the test."""
+        settings = self.settings
+        parent = Collection.from_description(model["columns"], **model["tail"])
+        self.panel = Panel(like_training(self.panel.collection, parent))
+        self.forecaster = Forecaster(settings, self.forecaster.statistics | model["statistics"])
+        self.validator = Validator(self.forecaster, self.panel, self.test_starts)
+        self.about = describe(replace(self.dataset, panel=self.panel), settings)
+        self.about["statistics"] = self.forecaster.statistics
+        self.about["ancestors"] = with_parent(model)
+        network = self.forecaster.new_network()
+        load_arrays(network, model["weights"])
+        self.learner = self._new_learner(network)
+        self.mix = model["validated"] | {"report": None}
 
     @cached_property
     def training_span(self) -> Span:
@@ -148,7 +167,7 @@ class ForecastTrainer:
         """Add a copy of the network that has learnt from all the data."""
         network = self.forecaster.new_network()
         load_arrays(network, model["weights"])
-        if not self.settings.validation.size:
+        if not (self.settings.validation.size or self.settings.start_from):
             model = model | {"validated": self.validator.mix(network.eval())}
         everything = Span(self.forecaster, self.panel, self.panel.lengths)
         everything.findings.warn(self.panel.collection)

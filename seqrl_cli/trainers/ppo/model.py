@@ -1,6 +1,6 @@
 """A trained policy, as an agent."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -51,6 +51,35 @@ class PpoModel(AgentModel):
 
     def values(self, observations: Array) -> Array:
         return self.networks.values(self._as_rows(observations))
+
+    def export(self) -> bytes:
+        from seqrl_cli.networks import onnx
+        from seqrl_cli.rl import export
+
+        graph, networks = onnx.Graph(), self.networks
+        inputs = export.encoded(graph, self.task, networks.encoder)
+        parts: list[Any] = [networks.actor, networks.critic] if networks.critic else [networks.actor]
+        if self.remembers:  # The actor's memory, and then the critic's.
+            size = networks.actor.memory_size
+            memory = graph.input("memory", size * len(parts))
+            steps = [
+                onnx.recurrent(graph, net, inputs, graph.columns(memory, k * size, size))
+                for k, net in enumerate(parts)
+            ]
+            outputs, memories = map(list, zip(*steps, strict=True))
+        else:
+            outputs = [onnx.network(graph, part.network, inputs) for part in parts]
+        if networks.range:
+            export.continuous_action(graph, outputs[0], networks.range)
+        else:
+            logits = export.allowed_only(graph, outputs[0], self.task, self.saw_masks)
+            export.best_action(graph, logits, self.task)
+            graph.output("p", graph.op("Softmax", logits), [self.task.action_size])
+        if networks.critic:
+            export.value(graph, outputs[1], networks.scale)
+        if self.remembers:
+            graph.output("next_memory", graph.op("Concat", *memories, axis=1), [size * len(parts)])
+        return graph.to_bytes(export.metadata(self.task))
 
     def figures(self) -> dict[str, "Figure"]:
         """They are all about values."""

@@ -54,6 +54,10 @@ class PpoTrainer:
         self.averages = Averages()
         self.step = 0
 
+    def start_from(self, model: State) -> None:
+        self.task.require_like(model["task"])
+        self.networks.restore(model)
+
     def advance(self, until: int) -> None:
         while self.step < until:
             rollout = self.collector.step(self.averages)

@@ -8,5 +8,6 @@ PLUGIN = Plugin(
     f"{__name__}.trainer:SacTrainer",
     f"{__name__}.model:SacModel",
     higher_is_better=True,
+    inherited=("model.", "env.frames"),
     advice="try a larger train.steps, and check that random play is sometimes rewarded",
 )

@@ -26,3 +26,17 @@ class SacModel(AgentModel):
 
     def values(self, observations: Array) -> Array:
         return np.concatenate([self.networks.values(block) for block in self.blocks(observations)])
+
+    def export(self) -> bytes:
+        from seqrl_cli.networks import onnx
+        from seqrl_cli.rl import export
+
+        graph, networks = onnx.Graph(), self.networks
+        inputs = export.encoded(graph, self.task, networks.encoder)
+        mean = graph.columns(onnx.dense(graph, networks.actor, inputs), 0, networks.size)
+        action = graph.op("Tanh", mean)
+        export.continuous_action(graph, action, networks.range)
+        pairs = graph.op("Concat", inputs, action, axis=1)
+        values = [onnx.dense(graph, critic, pairs) for critic in networks.critics]
+        export.value(graph, graph.op("Mean", *values), networks.scale)
+        return graph.to_bytes(export.metadata(self.task))

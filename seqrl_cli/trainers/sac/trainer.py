@@ -57,6 +57,12 @@ class SacTrainer:
         self.step = 0
         self.episode.begin(first_seed(settings.seed, "train"))
 
+    def start_from(self, model: State) -> None:
+        self.episode.task.require_like(model["task"])
+        self.online.restore(model)
+        self.model.restore(model)
+        self.target_critics = [critic.copy() for critic in self.online.critics]
+
     @property
     def alpha(self) -> float:
         return math.exp(self.log_alpha[0])
@@ -90,7 +96,7 @@ class SacTrainer:
         episode, online = self.episode, self.online
         observation = episode.observation
         online.encoder.observe(observation)
-        is_random = self.step < self.train.warmup
+        is_random = self.step < self.train.warmup and not self.settings.start_from
         if is_random:
             action = self.noise.random_action()
         else:
@@ -163,10 +169,11 @@ class SacTrainer:
         return self.rng.standard_normal((self.train.batch_size, self.online.size), np.float32)
 
     def _rescale(self) -> None:
-        if not self.train.standardise_values:
+        is_inherited = self.settings.start_from is not None
+        if not self.train.standardise_values or (is_inherited and self.rewards.is_unsettled()):
             return
         scale = self.rewards.scale(self.train.gamma)
-        if self.updates:  # Untrained critics have no values to keep.
+        if self.updates or is_inherited:  # Untrained critics have no values to keep.
             factor, shift = self.online.scale.change_to(scale)
             for critic in {*self.online.critics, *self.target_critics, *self.model.critics}:
                 critic.rescale_outputs(factor, np.array([shift], np.float32))

@@ -16,5 +16,6 @@ PLUGIN = Plugin(
         "data.byte_fallback": False,
         "model.pointer": False,
     },
+    inherited=("model.", "data.source_tokens", "data.target_tokens"),
     migrate=f"{__name__}.migration:from_format_1",
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.tables.pairs import Pair
-from seqrl_cli.trainers.seq2seq.copying import shares_words, shows_copying
+from seqrl_cli.trainers.seq2seq.copying import is_respelling, shares_words, shows_copying
 from seqrl_cli.trainers.seq2seq.settings import Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tokens import suitable_tokens
 
@@ -43,7 +43,7 @@ def _tokens(settings: Seq2seqSettings, pairs: Sequence[Pair]) -> tuple[str, str]
     data = settings.data
     source, target = (suitable_tokens(texts) for texts in zip(*pairs, strict=True))
     if not settings.model.pointer:
-        return source, target
+        return ("char", "char") if source == target == "word" and is_respelling(pairs) else (source, target)
     fitting = sum(max(map(len, pair)) <= data.max_length for pair in pairs)
     shared = "char" if fitting >= 0.98 * len(pairs) else "subword"
     if source == target == "word" and shares_words(pairs):

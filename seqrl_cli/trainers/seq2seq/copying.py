@@ -14,6 +14,7 @@ from seqrl_cli.tables.pairs import Pair
 SAMPLE = 2000
 MOSTLY = 0.5
 OPEN_SHARE = 0.02  # A word in fewer of the pairs than this is a name, or of some other open class.
+NAME_SHARE, FEWEST_NAMES = 0.15, 15
 RUN = re.compile(r"(\d+|[^\W\d_]+)")
 CASES: tuple[Callable[[str], str], ...] = (str, str.upper, str.lower, str.title)
 STRETCHED_SHARE = 0.6
@@ -29,10 +30,37 @@ def shows_copying(pairs: Sequence[Pair]) -> bool:
         total += len(triples)
     if found > MOSTLY * total or shares_words(pairs):
         return True
+    if copied_names(pairs):
+        return True
     counts = Counter(run for _, target in folded for run in set(RUN.findall(target)))
     limit = max(2, OPEN_SHARE * len(folded))
     rare = [(run, source) for source, target in folded for run in RUN.findall(target) if counts[run] <= limit]
     return len(rare) > 0.1 * len(folded) and sum(run in source for run, source in rare) > MOSTLY * len(rare)
+
+
+def copied_names(pairs: Sequence[Pair]) -> set[str]:
+    """Words that are nearly always copied, if there are many. Even a short list of names stands for all."""
+    pairs = _sample(pairs)
+    seen: Counter[str] = Counter()
+    copied: Counter[str] = Counter()
+    for source, target in pairs:
+        own = set(RUN.findall(target.casefold()))
+        seen.update(own)
+        copied.update(own & set(RUN.findall(source.casefold())))
+    varying = {run for run, count in seen.items() if count < NAME_SHARE * len(pairs) and len(run) > 1}
+    names = {run for run in varying if copied[run] >= 0.9 * seen[run]}
+    are_common = sum(seen[run] for run in names) > sum(seen[run] for run in varying) / 4
+    return names if len(names) >= FEWEST_NAMES and are_common else set()
+
+
+def is_respelling(pairs: Sequence[Pair]) -> bool:
+    """A few words, each about as long as its source, as in a change of script. Letters carry the rule."""
+    close = []
+    for source, target in _sample(pairs):
+        before, after = source.split(), target.split()
+        lengths = zip(map(len, before), map(len, after), strict=False)
+        close.append(len(before) == len(after) <= 4 and all(b > 1 and abs(a - b) <= 1 for b, a in lengths))
+    return sum(close) > 0.8 * len(close)
 
 
 def shares_words(pairs: Sequence[Pair]) -> bool:
@@ -52,6 +80,7 @@ class Stretcher:
         counts = Counter(run.casefold() for source, _ in pairs for run in set(RUN.findall(source)))
         limit = max(2, OPEN_SHARE * len(pairs))
         self.common = {run for run, count in counts.items() if count > limit and not run.isdigit()}
+        self.common -= copied_names(pairs)
         self.patterns = {self._pattern(source) for source, _ in pairs}
         self.words: list[str] = []
         copied: Counter[int] = Counter()
@@ -104,11 +133,11 @@ class Stretcher:
         rng = self.rng
         if run.isdigit():
             return run[0] + "".join(rng.choices("0123456789", k=rng.randint(1, 9))) + run[-1]
-        others = rng.choices(self.words, k=rng.randint(1, 3))
-        if rng.random() < 0.3 and len(run) > 1:
-            middle = "".join(others[:2])
-            return run[:-1] + (middle.upper() if run.isupper() else middle.lower()) + run[-1]
-        return " ".join([run, *others])
+        if rng.random() < 0.5 and len(run) > 1:
+            letters = "".join(rng.choices(self.words, k=5))
+            middle = "".join(rng.choices(letters, k=rng.randint(1, 12)))
+            return run[0] + (middle.upper() if run.isupper() else middle.lower()) + run[-1]
+        return " ".join([run, *rng.choices(self.words, k=rng.randint(1, 3))])
 
 
 def _kind(run: str) -> int:

@@ -7,7 +7,7 @@ from functools import cached_property
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.numerics.trained_on import identity_of_content, keys_of_texts
+from seqrl_cli.numerics.trained_on import TrainedOn, identity_of_content, keys_of_texts, seen_by
 from seqrl_cli.tables.pairs import Pair, read_pairs
 from seqrl_cli.trainers.seq2seq.settings import Files, PairData, Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tasks import generate
@@ -95,6 +95,12 @@ def split(pairs: list[Pair], data: PairData) -> Corpus:
     for pair in pairs:
         sets[held.get(_key(pair[0]), "train")].append(pair)
     return Corpus(**sets)
+
+
+def unseen_by(ancestors: list[TrainedOn], pairs: list[Pair]) -> list[Pair]:
+    """Those whose sources no earlier model was trained on; or all of them, if that leaves none."""
+    is_seen = seen_by(ancestors, source_keys(source for source, _ in pairs))
+    return [pair for pair, seen in zip(pairs, is_seen, strict=True) if not seen] or pairs
 
 
 def source_keys(sources: Iterable[str]) -> Indices:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from seqrl_cli.tables.pairs import TABLE_ENDINGS, read_columns
+from seqrl_cli.tables.columns import loosely
+from seqrl_cli.tables.pairs import TABLE_ENDINGS, are_titles, read_columns
 from seqrl_cli.tables.text import read_lines
 from seqrl_cli.trainers.seq2seq.settings import PairData
 
 
-def read_sources(given: Any, data: PairData) -> tuple[list[str], str, Sequence[int]]:
-    """The texts, a name for messages, and each text's line."""
+def read_sources(given: Any, data: PairData, characters: str) -> tuple[list[str], str, Sequence[int]]:
+    """The texts, a name for messages, and each text's line. `characters` are those of training."""
     if isinstance(given, str) and not _names_a_file(given):
         given = [given]
     if _is_table(given, data):
@@ -19,7 +20,21 @@ def read_sources(given: Any, data: PairData) -> tuple[list[str], str, Sequence[i
         columns, name, lines = read_columns(given, wanted, data.encoding)
         return columns[0], name, lines
     texts, name = read_lines(given, data.encoding)
+    has_tabs = any(texts) and all("\t" in text for text in texts if text.strip())
+    if has_tabs and "\t" not in characters and data.header is not False:
+        return _source_column(texts, name, data)
     return texts, name, range(1, len(texts) + 1)
+
+
+def _source_column(lines: list[str], name: str, data: PairData) -> tuple[list[str], str, Sequence[int]]:
+    """A file of pairs, like the training file."""
+    rows = [line.split("\t") for line in lines]
+    titles = [loosely(title) for title in rows[0]]
+    is_named = loosely(data.source) in titles
+    column = titles.index(loosely(data.source)) if is_named else 0
+    first = int(is_named or are_titles(titles[:2]))
+    texts = [row[column] if column < len(row) else "" for row in rows[first:]]
+    return texts, name, range(first + 1, len(rows) + 1)
 
 
 def _names_a_file(text: str) -> bool:

@@ -10,5 +10,5 @@ def from_format_1(settings: Seq2seqSettings, state: State) -> State:
     model = dict(state["model"])
     trained_on = TrainedOn(model.pop("fingerprint"), model.pop("source_hashes"))
     characters = "".join(load_tokeniser(model["source"]).pieces[len(SPECIALS) :]) + " "
-    familiar = {"characters": characters, "longest": MAX_TOKENS}  # They did not keep the longest source.
+    familiar = {"characters": characters, "shortest": 0, "longest": MAX_TOKENS}  # They kept no lengths.
     return state | {"model": model | {"trained_on": vars(trained_on), "familiar": familiar}}

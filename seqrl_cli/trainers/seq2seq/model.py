@@ -11,10 +11,10 @@ from seqrl_cli.contract import Evaluation, InputError, State, log
 from seqrl_cli.networks.pytorch.devices import pick_device
 from seqrl_cli.networks.pytorch.weights import build, load_arrays, require_room
 from seqrl_cli.numerics.arrays import Indices
-from seqrl_cli.numerics.trained_on import TrainedOn
+from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of
 from seqrl_cli.tables.pairs import Pair
 from seqrl_cli.trainers.seq2seq import unfamiliar
-from seqrl_cli.trainers.seq2seq.corpus import Pairs, source_keys, split
+from seqrl_cli.trainers.seq2seq.corpus import Pairs, source_keys, split, unseen_by
 from seqrl_cli.trainers.seq2seq.encoder_decoder import EncoderDecoder, Source
 from seqrl_cli.trainers.seq2seq.inputs import read_sources
 from seqrl_cli.trainers.seq2seq.pointer import PointingEncoderDecoder
@@ -116,7 +116,9 @@ class Translator:
         if pairs.test:
             return pairs.test
         if pairs.identity == self.trained_on.identity:
-            return split(pairs.main, data.replace(self.state["split"])).test
+            return unseen_by(
+                ancestors_of(self.state), split(pairs.main, data.replace(self.state["split"])).test
+            )
         if data.train is None:
             raise InputError("data: a task drawn anew may repeat training pairs; give data.test")
         return pairs.main
@@ -128,12 +130,18 @@ class Translator:
         scorer = Scorer(references)
         scores = scorer(translations)
         notes = [f"{len(sources):,} test pairs, beam {self.settings.eval.beam}.", *scorer.signatures()]
+        kinds = f"Tokens: {self.state['source']['kind']} to {self.state['target']['kind']}"
+        notes.append(f"{kinds}, {'with a' if self.settings.model.pointer else 'with no'} pointer to copy by.")
         reasons = unfamiliar.find_reasons(sources, sentences, self.state)
         notes += unfamiliar.scored_apart(reasons, references, translations)
         if huge := _is_huge(sentences).sum():
             notes.append(f"{huge} sources have over {MAX_TOKENS:,} tokens, and count as wrong.")
         notes += _examples(sources, translations, references)
         warnings = self.trained_on.warnings(source_keys(sources), "test sources")
+        for ancestor in ancestors_of(self.state):
+            warnings += ancestor.warnings(
+                source_keys(sources), "test sources, in the run that this one started from,"
+            )
         table = {
             "source": sources,
             "reference": references,
@@ -143,7 +151,7 @@ class Translator:
         return Evaluation(scores, {"copy": scorer(sources)}, notes, {"translations.csv": table}, warnings)
 
     def predict(self, source: Any) -> "list[str] | DataFrame":
-        texts, name, lines = read_sources(source, self.settings.data)
+        texts, name, lines = read_sources(source, self.settings.data, self.state["familiar"]["characters"])
         sentences = self.encode(texts)
         huge = np.flatnonzero(_is_huge(sentences))
         if len(huge):

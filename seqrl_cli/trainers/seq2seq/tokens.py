@@ -51,6 +51,13 @@ def learn(kind: str, texts: Sequence[str], most: int | None, byte_fallback: bool
     return {"kind": kind, "pieces": [piece for piece, _ in counts.most_common(most or MAX_WORDS)]}
 
 
+def extended(old: State, new: State) -> State:
+    """The old tokens under their old numbers, and then the new ones. Subwords can spell anything already."""
+    if old["kind"] == "subword":
+        return old
+    return old | {"pieces": list(dict.fromkeys(old["pieces"] + new["pieces"]))}
+
+
 def load_tokeniser(state: State) -> Tokeniser:
     return Subwords(state) if state["kind"] == "subword" else Listed(state)
 

@@ -10,17 +10,17 @@ from torch.nn import functional
 from seqrl_cli.contract import InputError, Metrics, State, Validation, log
 from seqrl_cli.networks.pytorch.devices import low_precision, seeded
 from seqrl_cli.networks.pytorch.learner import Learner
-from seqrl_cli.networks.pytorch.weights import to_arrays
+from seqrl_cli.networks.pytorch.weights import load_arrays, to_arrays
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.numerics.trained_on import TrainedOn
+from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, with_parent
 from seqrl_cli.tables.pairs import Pair
 from seqrl_cli.trainers.seq2seq import tokens
 from seqrl_cli.trainers.seq2seq.automatic import resolve
 from seqrl_cli.trainers.seq2seq.copying import Stretcher
-from seqrl_cli.trainers.seq2seq.corpus import Pairs, source_keys
+from seqrl_cli.trainers.seq2seq.corpus import Pairs, source_keys, unseen_by
 from seqrl_cli.trainers.seq2seq.encoder_decoder import Source
 from seqrl_cli.trainers.seq2seq.loss import SmoothedCrossEntropy
 from seqrl_cli.trainers.seq2seq.model import Translator
@@ -34,39 +34,59 @@ HIDING = 0.25  # The share of sentences in which a pointer has one kind of token
 
 class Seq2seqTrainer:
     def __init__(self, settings: Seq2seqSettings, pairs: Pairs) -> None:
-        corpus = pairs.corpus()
-        self.settings = settings = resolve(settings, corpus.train)
-        train = settings.train
-        self.about = _describe(settings, corpus.train, pairs.identity)
-        self.translator = translator = Translator(settings, self.about)
+        self.corpus = corpus = pairs.corpus()
+        self.settings = resolve(settings, corpus.train)
+        self.averages = Averages()
+        self.step = 0
+        self._set_up(_describe(self.settings, corpus.train, pairs.identity), corpus.valid)
+
+    def start_from(self, model: State) -> None:
+        """Keep the other model's tokens, and add any that only the new pairs have."""
+        about = self.about | {"ancestors": with_parent(model)}
+        about |= {side: tokens.extended(model[side], about[side]) for side in ("source", "target")}
+        self._set_up(about, unseen_by(ancestors_of(about), self.corpus.valid), model["weights"])
+        familiar, theirs = about["familiar"], model["familiar"]
+        familiar["characters"] = "".join(sorted({*familiar["characters"], *theirs["characters"]}))
+
+    def _set_up(self, about: State, valid: list[Pair], weights: State | None = None) -> None:
+        train = self.settings.train
+        self.about = about
+        self.translator = translator = Translator(self.settings, about)
         self.device = translator.device
-
-        stretched = Stretcher(corpus.train, settings.seed).more_pairs() if settings.model.pointer else []
-        sources, targets = zip(*corpus.train, *stretched, strict=True)
-        self.sources = translator.encode(sources)
-        self.targets = Sentences(translator.target.encode(targets))
-        self.usable = self._short_enough(len(corpus.train))
-        source_lengths = self.sources.lengths[self.usable]
-        target_lengths = self.targets.lengths[self.usable]
-        length_ratio = float(target_lengths.sum() / source_lengths.sum())
-        self.about["target_lengths"] = [int(target_lengths.max()), length_ratio]
-        self.about["familiar"]["longest"] = int(source_lengths[self.usable < len(corpus.train)].max())
-        self.batch_tokens = float(target_lengths.mean()) * min(train.batch_size, len(self.usable))
-        self.may_hide = torch.tensor(
-            [piece.isalnum() for piece in translator.source.pieces], device=self.device
-        )
-
-        valid_sources, references = zip(*corpus.valid, strict=True)
+        self._encode_training_pairs()
+        valid_sources, references = zip(*valid, strict=True)
         self.valid = translator.encode(valid_sources)
         self.scorer = Scorer(references)
+
         network = translator.network.train()
+        if weights:
+            grown = to_arrays(network)
+            for name, array in weights.items():
+                grown[name][: len(array)] = array  # New tokens keep their fresh vectors.
+            load_arrays(network, grown)
         self.learner = Learner(
             network, train.optimizer, train.clip, train.weight_decay, train.average, beta2=0.98
         )
         translator.network = self.learner.averaged
-        self.averages = Averages()
-        self.step = 0
         self.batches = self._batches()
+
+    def _encode_training_pairs(self) -> None:
+        settings, translator, real = self.settings, self.translator, self.corpus.train
+        stretched = Stretcher(real, settings.seed).more_pairs() if settings.model.pointer else []
+        sources, targets = zip(*real, *stretched, strict=True)
+        self.sources = translator.encode(sources)
+        self.targets = Sentences(translator.target.encode(targets))
+        self.usable = self._short_enough(len(real))
+        source_lengths = self.sources.lengths[self.usable]
+        target_lengths = self.targets.lengths[self.usable]
+        length_ratio = float(target_lengths.sum() / source_lengths.sum())
+        self.about["target_lengths"] = [int(target_lengths.max()), length_ratio]
+        real_lengths = source_lengths[self.usable < len(real)]
+        self.about["familiar"] |= {"shortest": int(real_lengths.min()), "longest": int(real_lengths.max())}
+        self.batch_tokens = float(target_lengths.mean()) * min(settings.train.batch_size, len(self.usable))
+        self.may_hide = torch.tensor(
+            [piece.isalnum() for piece in translator.source.pieces], device=self.device
+        )
 
     def advance(self, until: int) -> None:
         train = self.settings.train
@@ -108,8 +128,8 @@ class Seq2seqTrainer:
 
     def _batches(self) -> Iterator[Indices]:
         source, target = self.sources.lengths, self.targets.lengths
-        # Sorted by the longer side, and then by the shorter.
-        lengths = np.maximum(source, target) * 2**16 + np.minimum(source, target)
+        longer, shorter = np.maximum(source, target), np.minimum(source, target)
+        lengths = longer * (longer.max() + 1) + shorter  # This sorts by the one, and then by the other.
         return batches(self.usable, lengths, self.settings.train.batch_size, self.settings.seed, self.step)
 
     def _short_enough(self, real_count: int) -> Indices:

@@ -9,6 +9,7 @@ from seqrl_cli.trainers.seq2seq.sentences import Sentences
 from seqrl_cli.trainers.seq2seq.tokens import UNKNOWN
 
 MOST_NAMED = 20  # Lines in one warning.
+ADVICE = {"unseen words": "check the output, and if they should be copied, train with model.pointer: true"}
 
 
 def find_reasons(texts: Sequence[str], sentences: Sentences, model: State) -> list[str]:
@@ -24,6 +25,8 @@ def find_reasons(texts: Sequence[str], sentences: Sentences, model: State) -> li
             reasons.append("unseen words")
         elif length > model["familiar"]["longest"]:
             reasons.append("a greater length")
+        elif 1 < length < model["familiar"]["shortest"]:
+            reasons.append("a smaller length")
         else:
             reasons.append("")
     return reasons
@@ -45,7 +48,8 @@ def warn(reasons: list[str], name: str, lines: Sequence[int]) -> None:
         listed = ", ".join(str(lines[row]) for row in rows[:MOST_NAMED])
         if len(rows) > MOST_NAMED:
             listed += f" and {len(rows) - MOST_NAMED:,} more"
-        log.warning(f"{name}, line {listed}: unlike the training data, with {reason}; check the output")
+        advice = ADVICE.get(reason, "check the output")
+        log.warning(f"{name}, line {listed}: unlike the training data, with {reason}; {advice}")
 
 
 def _rows_by_reason(reasons: list[str]) -> dict[str, list[int]]:

@@ -117,3 +117,15 @@ def test_subwords_spell_what_they_never_saw():
 def test_a_header_is_no_pair(here, name, content, names):
     Path(name).write_text(content)
     assert read_pairs(Path(name), names=names) == [("x", "y")]
+
+
+def test_a_short_list_of_names_still_shows_copying():
+    names = [
+        f"{a}{b}".title() for a in ("an", "be", "ro", "li", "ka", "mu") for b in ("na", "to", "ri", "mes")
+    ]
+    assert shows_copying([(f"{first} {last}", f"{last}, {first[0]}.") for first in names for last in names])
+
+
+def test_predict_takes_the_source_column_of_a_file_of_pairs(run, here):
+    Path("pairs.tsv").write_text("meant\tsaid\nx\t7 to Eva\n")
+    assert run.predict("pairs.tsv") == ["EVA: 7"]
