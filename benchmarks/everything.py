@@ -30,11 +30,12 @@ def table(path: Path, **columns: object) -> str:
 def fit(kind: str, scale: int, folder: Path) -> Case:
     a, b, noise = np.random.default_rng(0).random((3, 100_000 * scale))
     path = table(folder / "in.csv", a=a, b=b, y=np.sin(5 * a) * b + noise)
-    size = {"degree": 5} if kind in ("polynomial", "chebyshev", "fourier") else {"size": 8}
-    return {
-        "data": {"path": path},
-        "model": {"kind": kind} | size if kind != "mlp" else {"kind": kind},
-    }, Path(path)
+    model = {"kind": kind}
+    if kind in ("polynomial", "chebyshev", "fourier"):
+        model["degree"] = 5
+    elif kind not in ("auto", "mlp"):
+        model["size"] = 8
+    return {"data": {"path": path}, "model": model}, Path(path)
 
 
 def forecast(kind: str, scale: int, folder: Path) -> Case:
@@ -74,6 +75,15 @@ def dqn(kind: str, scale: int, folder: Path) -> Case:
     return FEW_EPISODES | {"train": train}, states(scale, folder)
 
 
+def sac(kind: str, scale: int, folder: Path) -> Case:
+    env = {"env": {"id": "MountainCarContinuous-v0"}}
+    return FEW_EPISODES | env | {"train": {"steps": 2000 * scale}}, states(scale, folder)
+
+
+def ppo(kind: str, scale: int, folder: Path) -> Case:
+    return FEW_EPISODES | {"train": {"steps": 10_000 * scale}}, states(scale, folder)
+
+
 def fitted_q(kind: str, scale: int, folder: Path) -> Case:
     method, _, basis = kind.partition(" ")
     train = {"method": method, "samples": 10_000 * scale, "steps": 10}
@@ -81,10 +91,12 @@ def fitted_q(kind: str, scale: int, folder: Path) -> Case:
 
 
 CASES = {
-    fit: ["polynomial", "chebyshev", "fourier", "rbf", "spline", "tiles", "random-features", "mlp"],
+    fit: ["auto", "polynomial", "chebyshev", "fourier", "rbf", "spline", "tiles", "random-features", "mlp"],
     forecast: ["lstm", "gru", "rnn", "latent", "markov"],
     seq2seq: ["lstm", "gru", "rnn", "transformer"],
     dqn: ["uniform", "prioritised"],
+    sac: ["dense"],
+    ppo: ["dense"],
     fitted_q: ["fqi rbf", "fqi mlp", "lspi spline", "lstd polynomial"],
 }
 

@@ -1,3 +1,6 @@
+import os
+from unittest import mock
+
 import hypothesis
 import pytest
 from typer.testing import CliRunner
@@ -21,6 +24,13 @@ validation:
 eval:
   episodes: 2
 """
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """Commands set variables for their child processes, and here they run in the tests' own."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture

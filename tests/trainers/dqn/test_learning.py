@@ -1,4 +1,5 @@
 import itertools
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -90,3 +91,17 @@ def test_the_cartpole_example_is_solved_and_gymnasium_agrees(tmp_path):
         observation, _, *ended, _ = env.step(int(model.q(observation[None]).argmax()))
         steps, over = steps + 1, any(ended)
     assert run.evaluate({"eval.seed": 7, "eval.episodes": 1}, "last").scores["return_mean"] == steps
+
+
+@pytest.mark.parametrize(("double", "target"), [(True, 1 + 0.5 * 4), (False, 1 + 0.5 * 10)])
+def test_the_online_network_chooses_and_the_target_network_values(double, target, monkeypatch):
+    train = {"train.double": double, "train.n_step": 1, "train.gamma": 0.5, "train.standardise_values": False}
+    trainer, _ = build_trainer(load_settings(TREADMILL, train | {"model.dueling": False}))
+    trainer.advance(20)
+    for q, values in (trainer.online, [0, 7]), (trainer.target, [10, 4]):
+        q.network.weights[:] = 0
+        q.network.weights[-2:] = values  # The last layer's biases.
+    loss = mock.Mock(return_value=0.0)
+    monkeypatch.setattr("seqrl_cli.trainers.dqn.bellman.bellman_loss", loss)
+    trainer._learn()
+    assert set(loss.call_args.args[2].tolist()) == {target}
