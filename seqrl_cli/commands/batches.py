@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import math
 import sys
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any, Literal, NoReturn
@@ -111,9 +110,9 @@ def _conclude(
     if not (is_complete and quiet):
         _print_comparison(rows, sys.stderr)
     _print_warnings(rows)
-    is_one_task = {row["task"] for row in rows} <= {0, None}
-    if has_ended and is_one_task and not math.isnan(rows[0]["validation"]):
-        directory.keep_as_best(Path(rows[0]["runs"][0]))
+    best = statistics.winner(rows)
+    if has_ended and best:
+        directory.keep_as_best(Path(best["runs"][0]))
     print(directory.path, file=stdout)
     raise typer.Exit(int(not is_complete))
 
@@ -142,7 +141,7 @@ def compare(
             load_imports(imports or ())
             found = groups.scored_on_last(found)
         rows = [row | {"checkpoint": checkpoint} for row in statistics.compare(found)]
-        scored = [row for row in rows if row["scores"]]
+        scored = [row for row in _unpruned(rows) if row["scores"]]
         if against or (table_format != "text" and len(scored) > 1):
             statistics.set_against(rows, against or scored[0]["group"])
         rows = statistics.by_validation(rows)
@@ -193,7 +192,8 @@ def _print_comparison(rows: list[dict[str, Any]], file: IO[str], checkpoint: str
         if len({row[name] for row in cells}) == 1
     }
     header = [name for name in cells[0] if name not in shared]
-    print_table(header, ([row[name] for name in header] for row in cells), file)
+    lines = [[row[name] for name in header] for row in cells]
+    print_table(header, lines, file)
     if shared:
         footer = "; ".join(f"{name}: {value}" for name, value in shared.items())
         scope = "In each group, " if len(rows) > 1 else ""
@@ -202,10 +202,12 @@ def _print_comparison(rows: list[dict[str, Any]], file: IO[str], checkpoint: str
         print("The test scores are those of each run's last checkpoint.", file=file)
     if pruned:
         print(f"Candidates that were pruned, and are not shown: {pruned:,}.", file=file)
-    for row in (row for row in rows if row["best_on_validation"]):
-        best = f"Best on validation: {row['group']} ({number(row['validation'])})"
-        print(printable(best), file=file)
-    if len(rows) > 1 and not all(row["has_test"] for row in rows):
+    for row in rows:
+        if row["best_on_validation"]:
+            best = f"Best on validation: {row['group']} ({number(row['validation'])})"
+            print(printable(best), file=file)
+    have_tests = all(row["has_test"] for row in rows)
+    if len(rows) > 1 and not have_tests:
         print(
             "Runs with data.holdout 0 have no test apart from validation, so none is named best.", file=file
         )

@@ -25,7 +25,10 @@ def init(
     from seqrl_cli.runner.examples import copy_example, example_names
 
     with command() as out:
-        print(copy_example(example, Path()) if example else "\n".join(example_names()), file=out)
+        if example:
+            print(copy_example(example, Path()), file=out)
+        else:
+            print("\n".join(example_names()), file=out)
 
 
 def check(config: Config, overrides: Overrides = None, imports: Imports = None, quiet: Quiet = False) -> None:

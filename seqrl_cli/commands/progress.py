@@ -56,10 +56,15 @@ class LatestScores:
 def small_curve(values: list[float]) -> str:
     """A bar for each value, or for an even sample of them that ends with the latest."""
     stride = math.ceil(len(values) / CURVE_WIDTH) or 1
-    values = values[::-stride][::-1]
-    low = min(values, default=0)
-    span = max(values, default=0) - low or 1
-    return "".join(BARS[round((value - low) / span * (len(BARS) - 1))] for value in values)
+    newest_first = values[::-stride]
+    low = min(newest_first, default=0)
+    high = max(newest_first, default=0)
+    span = high - low or 1
+    bars = []
+    for value in reversed(newest_first):
+        share = (value - low) / span
+        bars.append(BARS[round(share * (len(BARS) - 1))])
+    return "".join(bars)
 
 
 @contextmanager

@@ -106,11 +106,15 @@ def command(quiet: bool = False) -> Iterator[TextIO]:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[str]) -> None:
     """Plain columns that are never cut or wrapped, so that paths survive a pipe or a copy."""
-    table = [[re.sub(r"[\t\n]", " ", printable(cell)) for cell in row] for row in (header, *rows)]
+    table = [list(map(_on_one_line, row)) for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         print("  ".join(cells).rstrip(), file=file)
+
+
+def _on_one_line(cell: Any) -> str:
+    return re.sub(r"[\t\n]", " ", printable(cell))
 
 
 def print_json(document: Any, file: IO[str]) -> None:

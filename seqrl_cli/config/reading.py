@@ -93,14 +93,17 @@ def _read_scalar(node: Node, options: list[Any], key: str) -> Any:
         value = typed_value(node.value, node.quoted, kinds)
         if not isinstance(value, str) or (str in kinds and (value or node.quoted)):
             return value
-        if matches := [choice for choice in choices if str(choice).lower() == value.lower()]:
-            return matches[0]
+        for choice in choices:
+            if str(choice).lower() == value.lower():
+                return choice
         if Path in kinds and _can_name_a_file(value):
             return Path(os.path.normpath(node.folder / os.path.expanduser(value)))  # noqa: PTH111
         if dict in kinds and not value:
             return {}
-    wanted = [*map(str, choices), *(_WANTED[kind] for kind in kinds if kind in _WANTED)]
-    wanted += [_WANTED[dict]] * (Section in kinds)
+    wanted = [str(choice) for choice in choices]
+    wanted += [_WANTED[kind] for kind in kinds if kind in _WANTED]
+    if Section in kinds:
+        wanted.append(_WANTED[dict])
     found = reprlib.repr(node.value) if isinstance(node.value, str) else "a list or a block"
     raise InputError(f"{node.where}: {key} should be {' or '.join(wanted)}, not {found}")
 

@@ -1,5 +1,6 @@
 """Learning curves. Metrics with the same name after the slash share a panel."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,9 @@ from seqrl_cli.contract import InputError, Metrics
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.plots.style import COLOURS, DASHES, GREY, log_scale, panels, styled
 
-MAX_POINTS, MAX_PANELS = 2000, 12
+MAX_POINTS = 2000  # More than a panel has pixels across.
+MAX_PANELS = 12
+LARGEST = 1e300  # Beyond it, working out an axis's limits overflows.
 Line = tuple[Array, Array]
 
 
@@ -36,7 +39,7 @@ class Curves:
                 is_named = name in self.only or name.rpartition("/")[2] in self.only
                 if is_named or not (self.only or name == "step" or name.startswith("time/")):
                     lines.setdefault(name, []).append(_line(rows, name))
-        return {name: found for name, found in lines.items() if any(len(x) for x, _ in found)}
+        return {name: found for name, found in lines.items() if _has_points(found)}
 
     def panels(self) -> dict[str, list[str]]:
         """The metrics of each panel, scores first. A lone point makes no curve."""
@@ -45,6 +48,10 @@ class Curves:
             for name in sorted(self.lines, key=lambda name: not name.startswith("validation/")):
                 names.setdefault(name.rpartition("/")[2], []).append(name)
         return names
+
+
+def _has_points(lines: list[Line]) -> bool:
+    return any(len(steps) for steps, _ in lines)
 
 
 def panel_titles(groups: Sequence[Curves]) -> list[str]:
@@ -56,13 +63,17 @@ def panel_titles(groups: Sequence[Curves]) -> list[str]:
 
 def panel_lines(groups: Sequence[Curves], title: str) -> list[tuple[str, list[Line]]]:
     """One group shows all its metrics of that name. Several show their first, one each."""
+    lines = []
     if len(groups) == 1:
-        return [
-            (name.rpartition("/")[0] or name, groups[0].lines[name]) for name in groups[0].panels()[title]
-        ]
-    return [
-        (group.label, group.lines[name]) for group in groups for name in group.panels().get(title, [])[:1]
-    ]
+        for name in groups[0].panels()[title]:
+            prefix = name.rpartition("/")[0]
+            lines.append((prefix or name, groups[0].lines[name]))
+        return lines
+    for group in groups:
+        names = group.panels().get(title)
+        if names:
+            lines.append((group.label, group.lines[names[0]]))
+    return lines
 
 
 def middle_and_band(runs: list[Line]) -> tuple[Array, Array, Array | None]:
@@ -71,7 +82,8 @@ def middle_and_band(runs: list[Line]) -> tuple[Array, Array, Array | None]:
     if len(runs) == 1:
         return *runs[0], None
     steps = np.unique(np.concatenate([steps for steps, _ in runs]))
-    steps = steps[:: -(-len(steps) // MAX_POINTS)]
+    stride = math.ceil(len(steps) / MAX_POINTS)
+    steps = steps[::stride]
     low, median, high = np.quantile([np.interp(steps, *run) for run in runs], [0.25, 0.5, 0.75], axis=0)
     return steps, median, np.array([low, high])
 
@@ -90,9 +102,10 @@ def learning_curves(groups: Sequence[Curves]) -> Figure:
         if len(groups) == 1:
             _draw_baselines(axes, groups[0], title)
             axes.legend()
-        shown = (
-            title if len(groups) == 1 else next(g.panels()[title][0] for g in groups if title in g.panels())
-        )
+            shown = title
+        else:
+            first_with_it = next(group for group in groups if title in group.panels())
+            shown = first_with_it.panels()[title][0]
         axes.set(xlabel="step", ylabel=shown.replace("_", " ").replace("/", " "))
         axes.locator_params(axis="x", nbins=6, integer=True)
         if wants_log_scale(title, *axes.dataLim.intervaly):
@@ -118,15 +131,18 @@ def _draw_baselines(axes: Axes, group: Curves, title: str) -> None:
 
 def _draw(axes: Axes, runs: list[Line], label: str, index: int) -> None:
     steps, values, band = middle_and_band(runs)
-    colour, style = COLOURS[index % len(COLOURS)], "--" if index >= len(COLOURS) else "-"
+    colour = COLOURS[index % len(COLOURS)]
+    style = "-" if index < len(COLOURS) else "--"
+    marker = "." if len(steps) <= 40 else ""  # More dots would run together.
     # The space keeps a label that starts with an underscore in the legend.
-    axes.plot(steps, values, style, color=colour, marker="." * (len(steps) <= 40), label=f" {label}")
+    axes.plot(steps, values, style, color=colour, marker=marker, label=f" {label}")
     if band is not None:
         axes.fill_between(steps, band[0], band[1], color=colour, alpha=0.2, linewidth=0)
 
 
 def _line(rows: list[Metrics], name: str) -> Line:
-    found = [row for row in rows if row.get(name) is not None and abs(row[name]) < 1e300]
+    present = [row for row in rows if row.get(name) is not None]
+    found = [row for row in present if abs(row[name]) < LARGEST]
     steps = np.array([row["step"] for row in found], float)
     values = np.array([row[name] for row in found], float)
     if len(found) <= MAX_POINTS:

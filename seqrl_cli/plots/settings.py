@@ -27,7 +27,7 @@ def score_against(key: str, score: str, tasks: dict[str, Points], unscored: int)
             by_value.setdefault(place, []).extend(scores)
         places = [place for place, scores in by_value.items() for _ in scores]
         axes.plot(places, np.concatenate([*by_value.values()]), "o", color=colour, alpha=0.35, markersize=4)
-        means = np.array([np.mean(scores) if scores else np.nan for scores in by_value.values()])
+        means = [_mean(scores) for scores in by_value.values()]
         axes.plot(list(by_value), means, "D-" if is_number else "D", color=colour, label=f" {label}")
     left_out = f"; {unscored:,} with no score are left out" * bool(unscored)
     axes.set(xlabel=key, ylabel=f"validation {score}", title=f"each run, and their mean{left_out}")
@@ -39,3 +39,7 @@ def score_against(key: str, score: str, tasks: dict[str, Points], unscored: int)
     if 1 < len(tasks) <= len(COLOURS):
         axes.legend()
     return figure
+
+
+def _mean(scores: list[float]) -> float:
+    return float(np.mean(scores)) if scores else np.nan

@@ -62,9 +62,11 @@ def check_state(state: Any, has_learnt: bool) -> None:
 def _check_savable(value: Any, place: str, takes_arrays: bool) -> None:
     if isinstance(value, dict):
         for key, item in value.items():
+            if not (key is None or isinstance(key, str | int | float)):
+                raise _broken(place, f"has the key {key!r}, but a checkpoint's keys are texts")
             _check_savable(item, f"{place}[{key!r}]", takes_arrays)
     elif isinstance(value, list | tuple):
-        for item in value[:100]:
+        for item in value[:100]:  # A sample, since this runs at every checkpoint.
             _check_savable(item, f"an item of {place}", takes_arrays=False)
     elif isinstance(value, np.ndarray):
         if not takes_arrays or value.dtype.kind not in "biuf":

@@ -57,7 +57,8 @@ def prepare(wanted: Settings, directory: RunDirectory | None = None) -> Job:
 
 
 def carry_out(job: Job, writer: RunWriter, record: Record, caller: Caller) -> None:
-    settings, path = job.settings, writer.directory.path
+    settings = job.settings
+    path = writer.directory.path
     loop = Loop(job.trainer, settings, writer, record)
     stopping = nullcontext(caller.should_stop) if caller.should_stop else stop_on_signals()
     keep = partial(_keep_message, writer, record)
@@ -82,8 +83,10 @@ def carry_out(job: Job, writer: RunWriter, record: Record, caller: Caller) -> No
 
 
 def _mark_as_running(record: Record, trainer: Trainer) -> None:
-    record.status, record.error = "running", None
-    record.scores, record.baselines = {}, {}
+    record.status = "running"
+    record.error = None
+    record.scores = {}
+    record.baselines = {}
     record.warnings = [warning for warning in record.warnings if warning not in record.test_warnings]
     record.test_warnings = []
     record.pruned = False
@@ -102,7 +105,8 @@ def _final_test(job: Job, writer: RunWriter, record: Record) -> None:
         writer.write_artefact(name, csv_bytes(DataFrame(table)))
     written = {safe_name(name) for name in evaluation.artefacts}
     record.artefacts = sorted(written.union(record.artefacts or []))
-    record.scores, record.notes = dict(evaluation.scores), evaluation.notes
+    record.scores = dict(evaluation.scores)
+    record.notes = evaluation.notes
     record.baselines = {name: dict(scores) for name, scores in evaluation.baselines.items()}
     record.higher_is_better = bool(evaluation.higher_is_better)
     record.status = "finished"
@@ -128,7 +132,8 @@ def _keep_message(writer: RunWriter, record: Record, message: logging.LogRecord)
 @contextmanager
 def _recording_the_outcome(loop: Loop) -> Iterator[None]:
     """Whatever goes wrong, say so in the run, and tell the user in one message."""
-    record, directory = loop.record, loop.writer.directory
+    record = loop.record
+    directory = loop.writer.directory
     try:
         yield
     except BaseException as error:

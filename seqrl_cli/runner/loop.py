@@ -29,7 +29,9 @@ class Progress:
 
 class Loop:
     def __init__(self, trainer: Trainer, settings: Settings, writer: RunWriter, record: Record) -> None:
-        self.trainer, self.writer, self.record = trainer, writer, record
+        self.trainer = trainer
+        self.writer = writer
+        self.record = record
         self.settings = settings
         self.budget = settings.train.steps or 0
         self.log_every = settings.train.log_every or 1
@@ -47,7 +49,8 @@ class Loop:
             with self.writer.directory.unpacking("last"):
                 state = current_state(self.settings, state)
                 runner = state.pop("runner")
-                self.selection, self.rows = Selection(**runner["selection"]), runner["rows"]
+                self.selection = Selection(**runner["selection"])
+                self.rows = runner["rows"]
                 self.trainer.restore(state)
             log.info("continuing from step %s", f"{self.trainer.step:,}")
         rows = self.writer.rewind_metrics(self.trainer.step)
@@ -84,7 +87,8 @@ class Loop:
         return self.trainer.step >= self.budget or self.selection.stopped_by is not None
 
     def _advance(self) -> None:
-        start, began = self.trainer.step, time.monotonic()
+        start = self.trainer.step
+        began = time.monotonic()
         next_rows = [start - start % every + every for every in (self.log_every, self.validate_every)]
         until = min(start + self.slice, self.budget, *next_rows)
         if reason := self.trainer.advance(until):
@@ -97,7 +101,8 @@ class Loop:
         self.slice = max(1, min(4 * self.slice, int(affordable)))
 
     def _write_row(self) -> None:
-        step, row = self.trainer.step, {}
+        step = self.trainer.step
+        row: Metrics = {}
         if step % self.validate_every == 0 or self._is_over():
             row = self._validate()
         if step % self.log_every == 0 or self._is_over():
@@ -139,7 +144,8 @@ class Loop:
         best = finished or self.selection.model or state.get("model")
         if best is not None:
             self.writer.write_checkpoint("best", {"model": best})
-        self.record.step, self.record.stopped_by = self.trainer.step, self.selection.stopped_by
+        self.record.step = self.trainer.step
+        self.record.stopped_by = self.selection.stopped_by
         self._describe_best()
         self.writer.write_record(self.record)
         now = time.monotonic()

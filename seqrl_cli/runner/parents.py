@@ -40,9 +40,10 @@ def _from_run(settings: Settings, run: Run) -> tuple[Settings, Parent]:
             f"{run.path} is a run of {record.trainer}, not {settings.trainer}; name one like this"
         )
     own = dict(settings.leaves())
+    prefixes = find_plugin(settings.trainer).inherited
     inherited = {}
     for key, theirs in run.config.leaves():
-        if not key.startswith(find_plugin(settings.trainer).inherited) or own[key] == theirs:
+        if not key.startswith(prefixes) or own[key] == theirs:
             continue
         if not is_given(settings, key):
             inherited[key] = theirs

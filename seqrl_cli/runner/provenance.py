@@ -31,11 +31,14 @@ def new_record(
     given: Settings, resolved: Settings, import_hashes: dict[str, str], hashes: dict[str, str] | None = None
 ) -> Record:
     libraries = {name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules}
-    values, hashes = dict(resolved.leaves()), hashes or data_hashes(resolved)
-    deciding = {k: v for k, v in (values | hashes).items() if not k.startswith(_LEAVE_WEIGHTS_ALONE)}
+    values = dict(resolved.leaves())
+    hashes = hashes or data_hashes(resolved)
+    by_content = values | hashes
+    deciding = {key: value for key, value in by_content.items() if not key.startswith(_LEAVE_WEIGHTS_ALONE)}
+    left_open = [key for key, value in given.leaves() if value is None]
     return Record(
         trainer=given.trainer,
-        automatic=[key for key, value in given.leaves() if value is None and values.get(key) is not None],
+        automatic=[key for key in left_open if values.get(key) is not None],
         higher_is_better=find_plugin(given.trainer).higher_is_better,
         fingerprint=hashlib.sha256(strict_json(deciding).encode()).hexdigest()[:16],
         data_hashes=hashes,
@@ -48,9 +51,12 @@ def new_record(
 
 def data_files(settings: Settings) -> dict[str, list[Path]]:
     """Every setting that is a path, or a list of them, names data; apart from the run to start from."""
-    lists = {key: value if isinstance(value, list) else [value] for key, value in settings.leaves()}
-    del lists["start_from"]
-    return {key: items for key, items in lists.items() if items and isinstance(items[0], Path)}
+    files = {}
+    for key, value in settings.leaves():
+        items = value if isinstance(value, list) else [value]
+        if key != "start_from" and items and isinstance(items[0], Path):
+            files[key] = items
+    return files
 
 
 def data_hashes(settings: Settings) -> dict[str, str]:
@@ -104,9 +110,10 @@ def differences(
     """Why training `wanted` would not continue the stored run. Data may move, but not change."""
     if wanted.trainer != stored.trainer:
         return [f"trainer was {stored.trainer}, and is now {wanted.trainer}"]
-    before, hashes = dict(stored.leaves()), data_hashes(wanted)
+    before = dict(stored.leaves())
+    hashes = data_hashes(wanted)
     inherited = record.parent["inherited"] if record.parent else []
-    defaults = {key: field.default for key, field in all_fields(type(wanted))} if inherited else {}
+    defaults = {key: field.default for key, field in all_fields(type(wanted))}
     found = []
     for key, value in wanted.leaves():
         is_inherited = key in inherited and value == defaults.get(key)

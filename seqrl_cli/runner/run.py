@@ -1,7 +1,7 @@
 """A stored run, seen from Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -83,17 +83,18 @@ class Run:
             )
         return self._with_own_copies(settings)
 
-    def _with_own_copies(self, settings: Settings) -> Settings:
+    def _with_own_copies(self, settings: Settings, overridden: Container[str] = ()) -> Settings:
         """The copy of a DataFrame is in the run, wherever that has moved to."""
-        copies = {key: self.directory.data_copy(key).absolute() for key in data_files(settings)}
-        paths = dict(settings.leaves())
-        return settings.replace(
-            {
-                key: copy
-                for key, copy in copies.items()
-                if getattr(paths[key], "name", "") == copy.name and copy.is_file()
-            }
-        )
+        values = dict(settings.leaves())
+        copies = {}
+        for key in data_files(settings):
+            if key in overridden:  # It may be another run's copy, which has the same name.
+                continue
+            copy = self.directory.data_copy(key).absolute()
+            names_a_copy = isinstance(values[key], Path) and values[key].name == copy.name
+            if names_a_copy and copy.is_file():
+                copies[key] = copy
+        return settings.replace(copies)
 
     @property
     def record(self) -> Record:
@@ -183,13 +184,16 @@ class Run:
     def model(self, checkpoint: Checkpoint, overrides: Overrides = ()) -> tuple[Model, int]:
         """The model, and the number of threads to use it with."""
         file = self.directory.checkpoint(checkpoint)
-        status = file.stat() if file.is_file() else None
-        version = status and (status.st_ino, status.st_size, status.st_mtime_ns)  # Training may go on.
+        version = None  # Training may go on, and write a newer model.
+        if file.is_file():
+            status = file.stat()
+            version = status.st_ino, status.st_size, status.st_mtime_ns
         key = checkpoint, version, read_overrides(overrides)
         if self._loaded is None or self._loaded[0] != key:
             settings = self.settings_for_use(overrides)
             self._loaded = key, self._model(checkpoint, settings), settings.threads
-        return self._loaded[1:]
+        _, model, threads = self._loaded
+        return model, threads
 
     def settings_for_use(self, overrides: Overrides) -> Settings:
         keys = read_overrides(overrides)
@@ -205,7 +209,8 @@ class Run:
         stored = self.config
         if not overrides:
             return stored
-        return self._with_own_copies(stored_settings(self.directory.config, stored.trainer, overrides))
+        settings = stored_settings(self.directory.config, stored.trainer, overrides)
+        return self._with_own_copies(settings, overridden=read_overrides(overrides))
 
     def _model(self, checkpoint: Checkpoint, settings: Settings) -> Model:
         stored = self.directory.model_state(checkpoint)

@@ -102,7 +102,8 @@ def _continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Run:
         with _disk_errors(directory.path), claim(directory) as writer:
             # Again, now that no one else can change the run.
             if settings := _settings_to_continue(directory, wanted, caller):
-                job, record = prepare(settings, directory), current_record(directory.record())
+                job = prepare(settings, directory)
+                record = current_record(directory.record())
                 if job.hashes != record.data_hashes:
                     raise InputError(f"{directory.path} cannot continue, because its data has just changed")
                 carry_out(job, writer, record, caller)
@@ -111,7 +112,8 @@ def _continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Run:
 
 def _settings_to_continue(directory: RunDirectory, wanted: Settings, caller: Caller) -> Settings | None:
     """The stored settings with the changes that are allowed, or None if there is nothing to do."""
-    stored, record = Run(directory.path).config, current_record(directory.record())
+    stored = Run(directory.path).config
+    record = current_record(directory.record())
     if found := differences(stored, record, wanted, caller.import_hashes):
         raise InputError(
             f"{directory.path} cannot continue, because {'; '.join(found)}. Only the budget "

@@ -112,8 +112,10 @@ class RunDirectory:
         if not self.path.is_dir():
             return not self.path.exists()
         names = set(os.listdir(self.path))  # noqa: PTH208
-        started = LOCK in names and all(n.startswith((".", "data.")) or n == self.config.name for n in names)
-        return not names or started
+        visible = {name for name in names if not name.startswith(".")}
+        strangers = {name for name in visible if name != self.config.name and not name.startswith("data.")}
+        was_started = LOCK in names and not strangers
+        return not names or was_started
 
     def record(self) -> Record:
         if not self.is_run():

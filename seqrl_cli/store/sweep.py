@@ -22,10 +22,11 @@ class SweepDirectory:
         return RunDirectory(self.path / name)
 
     def trials(self) -> dict[int, RunDirectory]:
-        folders = (
-            [path for path in self.path.iterdir() if not path.is_symlink()] if self.path.is_dir() else []
-        )
-        records = readable_records(filter(RunDirectory.is_run, map(RunDirectory, sorted(folders))))
+        if not self.path.is_dir():
+            return {}
+        paths = sorted(self.path.iterdir())
+        folders = [RunDirectory(path) for path in paths if not path.is_symlink()]
+        records = readable_records(folder for folder in folders if folder.is_run())
         trials: dict[int, RunDirectory] = {}
         for run, record in records.items():
             if record.trial is not None and trials.setdefault(record.trial, run) != run:

@@ -13,6 +13,7 @@ from seqrl_cli.numerics.seeds import stream
 
 MAX_TRIALS = 100_000
 DEFAULT_SAMPLES = 10
+LARGEST_END = 1e150  # Of a draw. The ratio of two such ends is still a finite float.
 _RANGE = re.compile(r"([-+.\deE_]*\d)\.\.([-+\d][-+.\deE_]*)(?::([\deE_]+))?")
 _RANDOM = re.compile(r"(uniform|log)\((.*),(.*)\)")
 _CHOICE = re.compile(r"choice\((.*)\)", re.DOTALL)
@@ -48,9 +49,17 @@ Axis = list[Node] | Draw | Choice
 Axes = dict[str, Axis]
 
 
+def is_single(axis: Axis) -> bool:
+    return isinstance(axis, list) and len(axis) == 1
+
+
 def from_words(words: list[str]) -> Axes:
-    pairs = map(split_override, words)
-    return {key: _axis([read_typed(item, f"override {key}") for item in _items(text)]) for key, text in pairs}
+    axes: Axes = {}
+    for word in words:
+        key, text = split_override(word)
+        nodes = [read_typed(item, f"override {key}") for item in _items(text)]
+        axes[key] = _axis(nodes)
+    return axes
 
 
 def from_block(block: Node, prefix: str = "") -> Axes:
@@ -84,7 +93,9 @@ def combinations(axes: Axes, samples: int, whole_keys: set[str]) -> Iterator[dic
 
 def _items(text: str) -> list[str]:
     """Split at the commas that are outside brackets and quotes."""
-    items, depth = [""], 0
+    items = [""]
+    depth = 0
+    # A token is a quoted text at the start of a value, or else one character.
     for token in re.findall(r"""(?<![^,\s\[{(])(?:"[^"]*"|'[^']*')|.""", text, re.DOTALL):
         depth += (token in ("[", "{", "(")) - (token in ("]", "}", ")"))
         if token == "," and depth == 0:
@@ -115,7 +126,8 @@ def _axis(items: list[Node]) -> Axis:
 
 def _range(where: str, *texts: str | None) -> list[Node]:
     first, last, step = numbers = [typed_value(text or "1", False, [int]) for text in texts]
-    if not all(isinstance(number, int) for number in numbers) or last < first or step < 1:
+    are_whole = all(isinstance(number, int) for number in numbers)
+    if not are_whole or last < first or step < 1:
         raise InputError(
             f"{where}: a range is of whole numbers, low to high, such as 0..9 or 0..100:10; "
             "for others, list them, or draw with uniform(low, high) or log(low, high)"
@@ -127,11 +139,10 @@ def _range(where: str, *texts: str | None) -> list[Node]:
 
 def _draw(where: str, kind: str, *texts: str) -> Draw:
     low, high = ends = [typed_value(text.strip(), False, [float]) for text in texts]
-    if not (
-        all(isinstance(end, float) for end in ends)
-        and (1e-150 if kind == "log" else -1e150) < low < high < 1e150
-    ):
-        raise InputError(
-            f"{where}: {kind}(low, high) needs two numbers, with {'0 < ' * (kind == 'log')}low < high"
-        )
-    return Draw(low, high, kind == "log", where)
+    is_log = kind == "log"
+    are_numbers = all(isinstance(end, float) for end in ends)
+    lowest = 1 / LARGEST_END if is_log else -LARGEST_END
+    if not (are_numbers and lowest < low < high < LARGEST_END):
+        order = "0 < low < high" if is_log else "low < high"
+        raise InputError(f"{where}: {kind}(low, high) needs two numbers, with {order}")
+    return Draw(low, high, is_log, where)

@@ -34,7 +34,9 @@ def dask_cluster(address: str, go_on: Path, imports: list[str]) -> Iterator[Exec
     with _dask_client(address) as client:
         from seqrl_cli.sweeps import dask_task
 
-        if blind := [name for name, sees in client.run(go_on.exists).items() if not sees]:
+        sight = client.run(go_on.exists)  # Each worker's answer, by its address.
+        blind = [worker for worker, sees in sight.items() if not sees]
+        if blind:
             raise InputError(
                 f"the worker {blind[0]} cannot see {go_on.parent}; put --out on a shared file system"
             )

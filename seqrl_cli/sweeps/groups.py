@@ -33,6 +33,10 @@ class Group:
         return next(iter(self.runs.values()))
 
     @property
+    def first_directory(self) -> RunDirectory:
+        return next(iter(self.runs))
+
+    @property
     def label(self) -> str:
         if self.own_label:
             return self.own_label
@@ -49,6 +53,20 @@ class Group:
         return [record for record in self.runs.values() if record.status == "finished" and record.scores]
 
 
+def is_one_run(groups: list[Group]) -> bool:
+    return len(groups) == 1 and len(groups[0].runs) == 1
+
+
+def in_common(dictionaries: list[dict[str, Any]]) -> dict[str, Any]:
+    """The entries that they all have, with the same value."""
+    first, *others = dictionaries
+    shared = {}
+    for key, value in first.items():
+        if all(other.get(key) == value for other in others):
+            shared[key] = value
+    return shared
+
+
 def runs_in(paths: Iterable[Path]) -> list[RunDirectory]:
     found: dict[Path, RunDirectory] = {}
     for path in paths:
@@ -63,16 +81,18 @@ def group_runs(directories: Iterable[RunDirectory]) -> list[Group]:
         raise InputError("there is no run that can be read")
     members: dict[str, dict[RunDirectory, Record]] = {}
     for directory, record in sorted(records.items(), key=lambda item: item[1].trial or 0):
-        members.setdefault(json.dumps(_identity(record), sort_keys=True), {})[directory] = record
+        identity = json.dumps(_identity(record), sort_keys=True)
+        members.setdefault(identity, {})[directory] = record
     firsts = [next(iter(runs.values())) for runs in members.values()]
     keys = _telling_keys(firsts)
-    for runs in members.values():
-        if len({str(record.settings.get("seed")) for record in runs.values()}) < len(runs):
+    groups = []
+    for first, runs in zip(firsts, members.values(), strict=True):
+        seeds = {str(record.settings.get("seed")) for record in runs.values()}
+        if len(seeds) < len(runs):
             log.warning(f"{next(iter(runs)).path} and its like repeat a seed, so they are not independent")
-    return [
-        Group({key: _shown(first, key) for key in keys if key in _identity(first)}, runs)
-        for first, runs in zip(firsts, members.values(), strict=True)
-    ]
+        settings = {key: _shown(first, key) for key in keys if key in _identity(first)}
+        groups.append(Group(settings, runs))
+    return groups
 
 
 def labelled(groups: list[Group], labels: Sequence[str]) -> list[Group]:
@@ -80,10 +100,12 @@ def labelled(groups: list[Group], labels: Sequence[str]) -> list[Group]:
     names = [group.first.settings.get("name") for group in groups]
     if not labels and all(names) and len(set(names)) == len(groups):
         labels = list(map(str, names))
-    if labels and len(labels) != len(groups):
+    if not labels:
+        return groups
+    if len(labels) != len(groups):
         own = "; ".join(group.label for group in groups[:20])
         raise InputError(f"--label: give one for each of the {len(groups)} groups, in this order: {own}")
-    return [replace(group, own_label=label) for group, label in zip(groups, labels, strict=False)] or groups
+    return [replace(group, own_label=label) for group, label in zip(groups, labels, strict=True)]
 
 
 def scored_on_last(groups: list[Group]) -> list[Group]:
@@ -129,7 +151,8 @@ def _telling_keys(records: list[Record]) -> list[str]:
             # Two trainers' methods differ throughout, and their names say so.
             scope = record.trainer if key.startswith(("model.", "train.", "validation.")) else ""
             values.setdefault((key, scope), set()).add(json.dumps(value, sort_keys=True))
-    differing = list(dict.fromkeys(key for (key, _), found in values.items() if len(found) > 1))
+    varied = [key for (key, _), found in values.items() if len(found) > 1]
+    differing = list(dict.fromkeys(varied))
     return [key for key in differing if key in chosen] or differing
 
 
@@ -137,4 +160,7 @@ def _shown(record: Record, key: str) -> Any:
     if key not in record.data_hashes:
         return _identity(record)[key]
     files = record.settings.get(key)
-    return f"{Path(str(files[0] if isinstance(files, list) else files)).name}@{record.data_hashes[key][:6]}"
+    first_file = files[0] if isinstance(files, list) else files
+    name = Path(str(first_file)).name
+    digest = record.data_hashes[key][:6]
+    return f"{name}@{digest}"

@@ -16,11 +16,12 @@ from seqrl_cli.runner.outputs import refuse_sources
 from seqrl_cli.runner.run import Run
 from seqrl_cli.store.directory import RunDirectory, safe_name
 from seqrl_cli.store.files import write_whole
-from seqrl_cli.sweeps.groups import Group, group_runs, labelled, runs_in, world_of
+from seqrl_cli.sweeps.groups import Group, group_runs, in_common, is_one_run, labelled, runs_in, world_of
 from seqrl_cli.sweeps.statistics import by_validation, compare, validation_scores
 
-MAX_CURVES = 14
-MOST_INCHES = 50
+MAX_CURVES = 14  # Seven colours, each solid and dashed.
+MAX_SETTINGS = 10  # Each has a figure of its own.
+MOST_INCHES = 50  # A larger size is taken to be in pixels.
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,14 @@ class Choices:
         if self.size is None:
             return None
         found = re.fullmatch(r"(\d+\.?\d*)[xX×](\d+\.?\d*)", self.size)
-        sides = [float(side) for side in found.groups()] if found else [0.0]
-        inches = [side / DOTS_PER_INCH for side in sides] if min(sides) > MOST_INCHES else sides
-        if not all(1 <= side <= MOST_INCHES for side in inches):
-            raise InputError(f"--size {self.size}: give inches, as in 6x4, or pixels, as in 800x600")
-        return inches[0], inches[1]
+        if found:
+            width, height = map(float, found.groups())
+            if min(width, height) > MOST_INCHES:
+                width /= DOTS_PER_INCH
+                height /= DOTS_PER_INCH
+            if 1 <= width <= MOST_INCHES and 1 <= height <= MOST_INCHES:
+                return width, height
+        raise InputError(f"--size {self.size}: give inches, as in 6x4, or pixels, as in 800x600")
 
 
 USUAL = Choices()
@@ -61,9 +65,11 @@ def plot(paths: Sequence[Path], file_format: str, out: Path | None, choices: Cho
 
 
 def _own_folder(paths: Sequence[Path]) -> Path:
-    home = RunDirectory(paths[0] if len(paths) == 1 else Path())
     if len(paths) == 1:
+        home = RunDirectory(paths[0])
         home.refuse_links()
+    else:
+        home = RunDirectory(Path())
     if home.plots.is_symlink():
         raise InputError(f"{home.plots} is a link; choose a folder with --out")
     return home.plots
@@ -120,14 +126,15 @@ def _figures(groups: list[Group], choices: Choices) -> dict[str, Figure]:
     curves = curves_of(groups, choices.metrics)
     has_curves = any(each.panels() for each in curves)
     figures = {"learning-curves": learning_curves(curves)} if has_curves or choices.metrics else {}
-    is_one_run = len(groups) == len(groups[0].runs) == 1
-    if choices.series and not is_one_run:
-        raise InputError("--series draws one run's forecasts; name a single run")
-    if not is_one_run:
-        figures = _final_scores(groups) | figures | ({} if choices.metrics else scores_by_setting(groups))
+    if not is_one_run(groups):
+        if choices.series:
+            raise InputError("--series draws one run's forecasts; name a single run")
+        figures = _final_scores(groups) | figures
+        if not choices.metrics:
+            figures |= scores_by_setting(groups)
     elif choices.series or not choices.metrics:
         try:
-            figures = Run(next(iter(groups[0].runs)).path).figures(choices.series) | figures
+            figures = Run(groups[0].first_directory.path).figures(choices.series) | figures
         except Exception as error:
             if choices.series or not figures:
                 raise
@@ -144,27 +151,30 @@ def _final_scores(groups: list[Group]) -> dict[str, Figure]:
 
 
 def scores_by_setting(groups: list[Group]) -> dict[str, Figure]:
-    names = [
-        name for group in groups for record in group.finished[:1] for name in list(record.validation)[:1]
-    ]
-    if not names:
+    first_runs = [group.finished[0] for group in groups if group.finished]
+    validated = [record for record in first_runs if record.validation]
+    if not validated:
         return {}
-    groups = [group for group in groups if not group.finished or names[0] in group.finished[0].validation]
+    score = next(iter(validated[0].validation))
+    groups = [group for group in groups if not group.finished or score in group.finished[0].validation]
     worlds: dict[str, list[Group]] = {}
     for group in groups:
         worlds.setdefault(world_of(group.first), []).append(group)
-    lines = {_shared_label(members) if len(worlds) > 1 else "": members for members in worlds.values()}
+    if len(worlds) == 1:
+        lines = {"": groups}
+    else:
+        lines = {_shared_label(members): members for members in worlds.values()}
     unscored = sum(len(group.runs) - len(validation_scores(group)) for group in groups)
     figures = {}
-    for key in list(groups[0].settings)[:10] or ["group"]:
+    for key in list(groups[0].settings)[:MAX_SETTINGS] or ["group"]:
         points = {
             label: [(group.settings.get(key, group.label), validation_scores(group)) for group in members]
             for label, members in lines.items()
         }
-        figures[f"score-by-{key}"] = score_against(key, names[0], points, unscored)
+        figures[f"score-by-{key}"] = score_against(key, score, points, unscored)
     return figures
 
 
 def _shared_label(groups: list[Group]) -> str:
-    shared = {k: v for k, v in groups[0].settings.items() if all(g.settings.get(k) == v for g in groups)}
+    shared = in_common([group.settings for group in groups])
     return Group(shared, groups[0].runs).label

@@ -20,7 +20,12 @@ def in_order(plan: Plan) -> tuple[Propose, int]:
     """And how many there are."""
     searched = {key: axis for key, axis in plan.axes.items() if key != "seed"}
     points = list(axes.combinations(searched, plan.samples, plan.whole_keys))
-    return (lambda ranks, count: points[len(ranks) :][:count]), len(points)
+
+    def propose(ranks: list[float], count: int) -> list[Point]:
+        start = len(ranks)
+        return points[start : start + count]
+
+    return propose, len(points)
 
 
 class Tpe:
@@ -47,14 +52,20 @@ class Tpe:
 
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             sampler = optuna.samplers.TPESampler(
-                n_startup_trials=RANDOM_FIRST, seed=len(ranks), multivariate=True, constant_liar=True
+                n_startup_trials=RANDOM_FIRST,
+                seed=len(ranks),  # Each round draws anew, and draws the same when it is repeated.
+                multivariate=True,  # Settings work together, as a step size does with a batch size.
+                constant_liar=True,  # A draw with no score yet counts as poor, which spreads a round out.
             )
         study = optuna.create_study(sampler=sampler)
         for values, rank in zip(self.proposed, ranks, strict=True):
             study.add_trial(optuna.trial.create_trial(params=values, distributions=self.space, value=rank))
         fresh = [study.ask(self.space).params for _ in range(count)]
         self.proposed += fresh
-        return [{key: self._node(key, value) for key, value in values.items()} for values in fresh]
+        return [self._point(values) for values in fresh]
+
+    def _point(self, values: dict[str, Any]) -> Point:
+        return {key: self._node(key, value) for key, value in values.items()}
 
     def _node(self, key: str, value: Any) -> Node:
         axis = self.axes[key]

@@ -13,10 +13,11 @@ from seqrl_cli.runner.plugins import find_plugin
 from seqrl_cli.runner.run import Run
 from seqrl_cli.store.directory import Record
 from seqrl_cli.store.files import plain
-from seqrl_cli.sweeps.groups import Group
+from seqrl_cli.sweeps.groups import Group, in_common, is_one_run
 from seqrl_cli.sweeps.statistics import by_validation, compare
 
-MAX_ROWS = 24
+MAX_ROWS = 24  # About a screenful. The run's own files have the rest.
+NUMBER_COLUMNS = ("value", "std_error", "lo", "hi")  # A file is read as text, so these go by name.
 TITLES = {"coefficients.csv": "Coefficients", "translations.csv": "Translations"}
 
 
@@ -25,13 +26,11 @@ def content(groups: list[Group]) -> dict[str, Any]:
     for row, group in zip(compare(groups), groups, strict=True):
         counts = Counter(warning for record in group.runs.values() for warning in record.warnings)
         rows.append(row | {"first": group.first, "warning_counts": counts})
-    is_one_run = len(groups) == len(groups[0].runs) == 1
-    tables = _tables(Run(next(iter(groups[0].runs)).path)) if is_one_run else []
+    tables = []
+    if is_one_run(groups):
+        tables = _tables(Run(groups[0].first_directory.path))
     chosen = [_chosen_settings(record) for group in groups for record in group.runs.values()]
-    shared = {
-        key: value for key, value in chosen[0].items() if all(each.get(key) == value for each in chosen)
-    }
-    return {"groups": by_validation(rows), "tables": tables, "settings": shared}
+    return {"groups": by_validation(rows), "tables": tables, "settings": in_common(chosen)}
 
 
 def _chosen_settings(record: Record) -> dict[str, Any]:
@@ -40,8 +39,12 @@ def _chosen_settings(record: Record) -> dict[str, Any]:
     with suppress(InputError):  # A plug-in may not be installed here.
         fields = all_fields(find_plugin(record.trainer).settings)
         defaults = {key: plain(field.default) for key, field in fields if not field.is_required()}
-    given = {key: value for key, value in record.settings.items() if key not in record.automatic}
-    return {key: value for key, value in given.items() if value is not None and value != defaults.get(key)}
+    chosen = {}
+    for key, value in record.settings.items():
+        is_given = key not in record.automatic and value is not None
+        if is_given and value != defaults.get(key):
+            chosen[key] = value
+    return chosen
 
 
 def _tables(run: Run) -> list[dict[str, Any]]:
@@ -62,7 +65,7 @@ def _tables(run: Run) -> list[dict[str, Any]]:
 def _table(title: str, frame: pd.DataFrame) -> dict[str, Any]:
     shown = frame.head(MAX_ROWS).copy()
     for name in shown:
-        if shown[name].dtype.kind == "f" or name in ("value", "std_error", "lo", "hi"):
+        if shown[name].dtype.kind == "f" or name in NUMBER_COLUMNS:
             shown[name] = pd.to_numeric(shown[name], errors="coerce").map(number)
     return {
         "title": title,

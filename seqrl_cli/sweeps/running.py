@@ -18,7 +18,7 @@ from seqrl_cli.store.sweep import SweepDirectory
 from seqrl_cli.sweeps.executors import Executor, dask_cluster, local_pool
 from seqrl_cli.sweeps.trials import Trials
 
-IN_FLIGHT = 1000
+IN_FLIGHT = 1000  # Trials submitted at a time: enough for a cluster, and few enough to poll.
 POLL_SECONDS = 0.25
 Report = Callable[[int, int, str], None]
 Running = dict[Future[str | None], RunDirectory]
@@ -26,6 +26,7 @@ Running = dict[Future[str | None], RunDirectory]
 
 Goals = dict[RunDirectory, int | None]
 """The step at which to set each trial aside, or None to finish it."""
+RunGoals = Callable[[Goals, Report], bool]
 
 
 @dataclass
@@ -56,13 +57,9 @@ def run_trials(sweep: SweepDirectory, trials: Trials, place: Place, report: Repo
 
 
 @contextmanager
-def workers(
-    sweep: SweepDirectory, place: Place, threads: int, most: int
-) -> Iterator[Callable[[Goals, Report], bool]]:
+def workers(sweep: SweepDirectory, place: Place, threads: int, most: int) -> Iterator[RunGoals]:
     """A function that runs trials, and says whether the sweep may go on. Its workers stay between calls."""
-    # A Dask worker has neither our environment variables nor our working directory.
-    names = import_names(place.imports)
-    imports = [os.path.abspath(name) if name.endswith(".py") else name for name in names]  # noqa: PTH100
+    imports = [_for_a_worker(name) for name in import_names(place.imports)]
     with sweep.go_on_file() as go_on, stop_on_signals() as signalled:
         if place.scheduler:
             pool = dask_cluster(place.scheduler, go_on, imports)
@@ -78,6 +75,11 @@ def workers(
                 yield lambda goals, report: _watch(executor, goals, running, should_stop, report)
             finally:
                 _call_off(running, go_on)
+
+
+def _for_a_worker(name: str) -> str:
+    """A Dask worker has neither our environment variables nor our working directory."""
+    return os.path.abspath(name) if name.endswith(".py") else name  # noqa: PTH100
 
 
 def _count(record: Record, key: str) -> int:

@@ -13,13 +13,13 @@ from seqrl_cli.store.directory import Record
 from seqrl_cli.sweeps.groups import Group, world_of
 
 RESAMPLES = 10_000
+BATCHES = 20  # All the resamples of thousands of seeds would not fit in memory at once.
 
 
 class Rival(NamedTuple):
     merits: Array
     """The main scores, with their sign turned if that makes higher better."""
     row: dict[str, Any]
-    record: Record
 
 
 def interquartile_mean(scores: Array) -> float:
@@ -32,18 +32,23 @@ def bootstrap_interval(scores: Array) -> tuple[float, float]:
     """Where the mean falls in 95% of resamples. One score says nothing about that."""
     if len(scores) < 2:
         return math.nan, math.nan
-    rng, scores = np.random.default_rng(0), np.sort(scores)
-    means = [
-        scores[rng.integers(len(scores), size=(RESAMPLES // 20, len(scores)))].mean(axis=1) for _ in range(20)
-    ]
+    rng = np.random.default_rng(0)
+    scores = np.sort(scores)  # So that the order of the runs cannot change the interval.
+    means = []
+    for _ in range(BATCHES):
+        picks = rng.integers(len(scores), size=(RESAMPLES // BATCHES, len(scores)))
+        means.append(scores[picks].mean(axis=1))
     low, high = np.quantile(means, [0.025, 0.975])
     return float(low), float(high)
 
 
 def chance_of_beating(scores: Array, rival: Array) -> float:
     """The share of pairs of runs in which the first scores higher; a tie counts as half."""
-    below, not_above = (np.searchsorted(np.sort(rival), scores, side) for side in ("left", "right"))
-    return float((below + not_above).sum() / (2 * len(scores) * len(rival)))
+    ordered = np.sort(rival)
+    wins = np.searchsorted(ordered, scores, "left").sum()
+    ties = np.searchsorted(ordered, scores, "right").sum() - wins
+    pairs = len(scores) * len(rival)
+    return float((wins + ties / 2) / pairs)
 
 
 def main_scores(group: Group) -> Array:
@@ -58,13 +63,28 @@ def by_validation(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Best first within each task, then the unscored. Sorting by the test would invite tuning on it."""
     tasks = list(dict.fromkeys(row["task"] for row in rows))
 
-    def place(row: dict[str, Any]) -> tuple[bool, int, float]:
+    def place(row: dict[str, Any]) -> tuple[int, bool, float]:
         if math.isnan(row["validation"]):
-            return True, 0, 0.0
-        sign = -1 if row["validation_higher_is_better"] else 1
-        return False, tasks.index(row["task"]), sign * row["validation"]
+            return len(tasks), False, 0.0
+        return tasks.index(row["task"]), *_standing(row)
 
     return sorted(rows, key=place)
+
+
+def _standing(row: dict[str, Any]) -> tuple[bool, float]:
+    """Low is good. A mean that leaves out failed seeds flatters its group, so that goes behind the others."""
+    sign = -1 if row["validation_higher_is_better"] else 1
+    return row["failed"] > 0, sign * row["validation"]
+
+
+def winner(rows: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """The best group on validation, if all were validated on one task and by one measure."""
+    validated = [row for row in rows if not math.isnan(row["validation"])]
+    tasks = {row["task"] for row in rows if row["task"] is not None}
+    measures = {row["validation_score"] for row in validated}
+    if len(tasks) > 1 or len(measures) != 1:
+        return None
+    return min(validated, key=_standing)
 
 
 def difference_interval(scores: Array, reference: Array) -> tuple[float, float]:
@@ -75,39 +95,41 @@ def difference_interval(scores: Array, reference: Array) -> tuple[float, float]:
         return math.nan, math.nan
     counts = np.array([len(scores), len(reference)])
     variances = np.array([scores.var(ddof=1), reference.var(ddof=1)]) / counts  # Of each mean.
-    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum() if variances.any() else 1
-    margin = stdtrit(freedom, 0.975) * np.sqrt(variances.sum())
+    variance = variances.sum()  # Of their difference.
+    freedom = 1.0  # If no score varies, the margin is 0 whatever this is.
+    if variance > 0:
+        shares = variances / variance
+        freedom = 1 / np.sum(shares**2 / (counts - 1))  # Welch and Satterthwaite's formula.
+    margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
     difference = scores.mean() - reference.mean()
     return float(difference - margin), float(difference + margin)
 
 
 def set_against(rows: list[dict[str, Any]], label: str) -> None:
     """Add each group's difference from the one with this label, or with this in its label alone."""
-    exact = [row for row in rows if row["group"] == label]
-    found = (
-        exact
-        or [row for row in rows if label in row["group"].split()]
-        or [row for row in rows if label in row["group"]]
-    )
-    if len(found) != 1:
-        labels = ", ".join(repr(row["group"]) for row in (found or rows)[:20])
-        raise InputError(f"--against: {len(found)} groups match {label!r}; choose one of {labels}")
-    reference = found[0]
+    reference = _row_called(label, rows)
+    reference_scores = np.array(reference["scores"])
     for row in rows:
-        compares = (
-            row is not reference
-            and row["task"] == reference["task"]
-            and row["scores"]
-            and reference["scores"]
+        difference = low = high = math.nan
+        is_rival = row is not reference and row["task"] == reference["task"]
+        if is_rival and row["scores"] and reference["scores"]:
+            difference = row["mean"] - reference["mean"]
+            low, high = difference_interval(np.array(row["scores"]), reference_scores)
+        row.update(
+            against=reference["group"], difference=difference, difference_low=low, difference_high=high
         )
-        low, high = (
-            difference_interval(np.array(row["scores"]), np.array(reference["scores"]))
-            if compares
-            else (math.nan, math.nan)
-        )
-        row["against"] = reference["group"]
-        row["difference"] = row["mean"] - reference["mean"] if compares else math.nan
-        row |= {"difference_low": low, "difference_high": high}
+
+
+def _row_called(label: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    exact = [row for row in rows if row["group"] == label]
+    as_a_word = [row for row in rows if label in row["group"].split()]
+    as_a_part = [row for row in rows if label in row["group"]]
+    found = exact or as_a_word or as_a_part
+    if len(found) != 1:
+        choices = [repr(row["group"]) for row in found or rows]
+        shown = ", ".join(choices[:20])
+        raise InputError(f"--against: {len(found)} groups match {label!r}; choose one of {shown}")
+    return found[0]
 
 
 def compare(groups: list[Group]) -> list[dict[str, Any]]:
@@ -118,7 +140,7 @@ def compare(groups: list[Group]) -> list[dict[str, Any]]:
         if len(scores := main_scores(group)):
             first = group.finished[0]
             merits = scores if first.higher_is_better else -scores
-            tasks[_task(first)].append(Rival(merits, row, first))
+            tasks[_task(first)].append(Rival(merits, row))
     for number, rivals in enumerate(tasks.values()):
         for rival in rivals:
             rival.row["task"] = number
@@ -137,23 +159,28 @@ def _set_against_each_other(rivals: list[Rival]) -> None:
 
 def _name_the_best(rivals: list[Rival]) -> None:
     """Choosing by the test score would make the winner's test score too good."""
-    validated = [rival for rival in rivals if not math.isnan(rival.row["validation"])]
-    measures = {next(iter(rival.record.validation)) for rival in validated}
-    if len(measures) == 1 and all(rival.row["has_test"] for rival in validated):
-        pick = max if validated[0].record.validation_higher_is_better else min
-        best = pick(validated, key=lambda rival: rival.row["validation"])
-        best.row["best_on_validation"] = True
+    validated = [rival.row for rival in rivals if not math.isnan(rival.row["validation"])]
+    have_tests = all(row["has_test"] for row in validated)
+    best = winner(validated)
+    if best and have_tests:
+        best["best_on_validation"] = True
+
+
+def _mean_baselines(finished: list[Record], score: str) -> dict[str, float]:
+    means = {}
+    for baseline in finished[0].baselines:
+        values = [record.baselines.get(baseline, {}).get(score) for record in finished]
+        means[baseline] = _mean(_defined(values))
+    return means
 
 
 def _summary(group: Group) -> dict[str, Any]:
-    scores, finished = main_scores(group), group.finished
+    scores = main_scores(group)
+    finished = group.finished
     statuses = [record.status for record in group.runs.values()]
     pruned = sum(record.pruned for record in group.runs.values())
     name = next(iter(finished[0].scores)) if finished else None
-    baselines = {
-        rival: _mean(_defined([r.baselines.get(rival, {}).get(str(name)) for r in finished]))
-        for rival in (finished[0].baselines if finished else ())
-    }
+    baselines = {} if name is None else _mean_baselines(finished, name)
     low, high = bootstrap_interval(scores)
     warnings = [warning for record in group.runs.values() for warning in record.warnings]
     return {

@@ -41,13 +41,16 @@ class Plan:
         if type(count) is not int or count < 1:
             raise InputError("sweep.samples should be a whole number, 1 or more")
         trainer = document.entries().get("trainer", document).value
-        whole = whole_number_keys(find_plugin(str(trainer)).settings) if trainer in trainer_names() else set()
-        return cls(document, swept, count, whole)
+        whole_keys: set[str] = set()
+        if trainer in trainer_names():  # An unknown one is reported when the first trial is read.
+            whole_keys = whole_number_keys(find_plugin(str(trainer)).settings)
+        return cls(document, swept, count, whole_keys)
 
     def settings_at(self, point: dict[str, Node]) -> Settings:
         """One thread each is the default, since trials share the cores."""
         settings = settings_from(overridden(self.document, point)).fill({"threads": 1})
-        return settings.as_a_candidate([key for key, values in self.axes.items() if not _is_single(values)])
+        varied = [key for key, axis in self.axes.items() if not axes.is_single(axis)]
+        return settings.as_a_candidate(varied)
 
     def all_settings(self) -> list[Settings]:
         return [
@@ -79,10 +82,6 @@ def open_sweep(
     return SweepDirectory(config), trials
 
 
-def _is_single(values: Any) -> bool:
-    return isinstance(values, list) and len(values) == 1
-
-
 def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[str, str]) -> Trials:
     """Check every new trial, and only then give each a directory and the next free number."""
     sweep.require_sweep_or_vacant()
@@ -111,7 +110,8 @@ def freeze(planned: list[Settings], sweep: SweepDirectory, import_hashes: dict[s
             following += 1
             with claim(sweep.trial(name)) as writer:
                 writer.describe(resolved, record)
-    return dict(sorted((numbers[name], sweep.trial(name)) for name in by_name if name in numbers))
+    trials = {numbers[name]: sweep.trial(name) for name in by_name if name in numbers}
+    return dict(sorted(trials.items()))
 
 
 def _checked(settings: Settings) -> tuple[Settings, State | None]:

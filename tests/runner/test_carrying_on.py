@@ -85,6 +85,15 @@ def test_a_translator_keeps_its_tokens_and_learns_new_ones(here):
     assert "started from" not in " ".join(child.record.warnings)
 
 
+def test_a_run_can_be_scored_on_the_dataframe_that_another_run_kept(here):
+    x = np.arange(9.0)
+    for name, y in ("line", 2 * x), ("shifted", 2 * x + 3):
+        table = pd.DataFrame({"x": x, "y": y})
+        seqrl_cli.train({"trainer": "fit", "data.path": table, "model.degree": 1}, name)
+    scores = seqrl_cli.load("line").evaluate({"data.path": "shifted/data.path.parquet"}).scores
+    assert next(iter(scores.values())) == pytest.approx(3)
+
+
 def test_a_dataframe_is_data_that_the_run_keeps_and_predict_keeps_its_index(here):
     table = pd.DataFrame({"x": np.arange(9.0), "y": 2 * np.arange(9.0)}, index=list("abcdefghi"))
     config = {"trainer": "fit", "data.path": table, "model.degree": 1}

@@ -34,6 +34,7 @@ MODEL = {
             lambda self: {"model": {"rng": np.random.default_rng()}},
             r"\['model'\]\['rng'\] is a Generator",
         ),
+        ("state", lambda self: {"model": {(0, 1): 0.5}}, r"has the key \(0, 1\)"),
         ("evaluate", lambda self: {"mse": 1}, r"evaluate\(\) must return an Evaluation"),
     ],
 )

@@ -9,7 +9,9 @@ from scipy import stats
 
 import seqrl_cli
 from seqrl_cli.commands.progress import small_curve
-from seqrl_cli.sweeps.statistics import difference_interval
+from seqrl_cli.store.directory import RunDirectory
+from seqrl_cli.sweeps import search, tables
+from seqrl_cli.sweeps.statistics import difference_interval, winner
 
 CONFIG = "trainer: fit\ndata: {function: sine}\nmodel: {kind: mlp, hidden: [8]}\ntrain: {steps: 900}\n"
 SEARCH = (
@@ -48,6 +50,26 @@ def test_a_search_prunes_and_takes_one_path_whatever_the_jobs_and_interruptions(
     assert best.record.scores["heldout_rmse"] == rows[0]["scores"][0] < 0.1
 
 
+def test_a_search_refuses_to_rank_different_tasks(seqrl, here):
+    Path("c.yaml").write_text(CONFIG)
+    result = seqrl("sweep", "c.yaml", "data.function=sine,step", "--prune", "--out", "mixed", status=2)
+    assert "data.function has several values" in result.stderr
+    assert not Path("mixed").exists()
+
+
+@pytest.mark.parametrize(
+    ("validation", "column", "values", "loss"),
+    [({"mine/error": 1.0}, "mine/error", [3.0, 1.0], 1.0), ({}, "validation/error", [None, None], np.inf)],
+)
+def test_a_trial_is_judged_by_its_deciding_metric_or_else_comes_last(here, validation, column, values, loss):
+    trial = RunDirectory(Path())
+    record = {"format": 2, "trainer": "mine", "status": "finished", "validation": validation}
+    trial.record_file.write_text(json.dumps(record))
+    rows = [{"step": step, column: value} for step, value in enumerate(values)]
+    trial.metrics_file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert search._loss(trial, goal=None) == loss
+
+
 @pytest.fixture(scope="module")
 def ablation(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ablation")
@@ -70,6 +92,23 @@ def test_tables_are_sorted_by_validation_and_give_differences(seqrl, ablation):
     assert "| slow \\| 5% | 3 |" in markdown and "reference" in markdown and "best checkpoint" in markdown
     latex = seqrl("compare", ablation, "--format", "latex", "--checkpoint", "last", *labels).stdout
     assert r"a\_b \& c & 3 &" in latex and "last checkpoint" in latex
+
+
+def test_a_group_does_not_win_by_losing_seeds_or_by_another_measure(seqrl, ablation, here):
+    shutil.copytree(ablation, "runs")
+    file = Path("runs/0.01-0/run.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"status": "failed"}))
+    whole, survivors = json.loads(seqrl("compare", "runs", "--json").stdout)
+    assert survivors["failed"] == 1 and survivors["validation"] < whole["validation"]
+    assert whole["best_on_validation"] and winner([survivors, whole]) is whole
+    assert winner([whole, survivors | {"validation_score": "mae"}]) is None
+
+
+def test_a_table_for_a_paper_keeps_labels_as_text_and_says_when_there_is_no_test(seqrl, ablation):
+    row = json.loads(seqrl("compare", ablation, "--json").stdout)[0]
+    assert r"| \_\_my_net\_\_ |" in tables.markdown([row | {"group": "__my_net__"}], "best")
+    assert "\n{*}ours & " in tables.latex([row | {"group": "*ours"}], "best")
+    assert "no test apart from validation" in tables.latex([row | {"has_test": False}], "best")
 
 
 def test_a_figure_has_the_metric_labels_and_size_asked_for(seqrl, ablation, here):
