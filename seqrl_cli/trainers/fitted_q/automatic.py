@@ -9,15 +9,19 @@ from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings, ValueArchitecture
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
 
-USUAL_TERMS, MAX_TABLE = 300, 500
+USUAL_TERMS = 300  # The size of a basis: LSPI's work grows with the cube of this.
+MAX_TABLE = 500  # Up to this many numbered states get a term each.
 STEPS = {"fqi": 400, "lspi": 20, "lstd": 1}
 RIDGES = {"polynomial": 0.0, "chebyshev": 0.0, "mlp": 0.0, "spline": 0.1, "tiles": 0.1}
 USUAL_RIDGE = 0.01
 
 
 def resolved(settings: FittedQSettings, task: Task, logged: Transitions | None) -> FittedQSettings:
-    model, train, inputs = settings.model, settings.train, len(task.columns)
-    require_memory(train.samples * (32 * inputs + 100), f"train.samples of {train.samples:,}", "lower it")
+    model = settings.model
+    train = settings.train
+    inputs = len(task.columns)
+    bytes_per_sample = 32 * inputs + 100  # Two copies of s and s', and room for the rest.
+    require_memory(train.samples * bytes_per_sample, f"train.samples of {train.samples:,}", "lower it")
     model.warn_of_unused_keys()
     steps = train.steps or STEPS[train.method]
     automatic: State = {
@@ -52,7 +56,7 @@ def _levels(samples: Transitions) -> list[int]:
     states = np.concatenate([samples.states, samples.next_states])
     are_whole = (states % 1 == 0).all(axis=0)
     spans = np.ptp(states, axis=0) + 1
-    return [int(span) if is_whole else 0 for span, is_whole in zip(spans, are_whole, strict=True)]
+    return [int(span) for span in np.where(are_whole, spans, 0)]
 
 
 def _model_keys(model: ValueArchitecture, levels: list[int]) -> State:
@@ -69,7 +73,10 @@ def _usual_size(model: ValueArchitecture, levels: list[int]) -> int | list[int]:
         return USUAL_TERMS
     is_spline = model.basis_kind == "spline"
     side = min(30, round(USUAL_TERMS ** (1 / len(levels))))
-    side = max(side, 4 if is_spline else 2)
+    side = max(side, 4 if is_spline else 2)  # A cubic spline needs four terms.
     if len(levels) == 1 and levels[0] <= MAX_TABLE:  # Like numbers need not be like states.
         side = max(side, levels[0])
-    return [side if is_spline else min(side, count or side) for count in levels]
+    if is_spline:
+        return [side] * len(levels)
+    # A column needs no more terms than it has values.
+    return [min(side, count) if count else side for count in levels]

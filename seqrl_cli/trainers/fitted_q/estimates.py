@@ -14,7 +14,8 @@ from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
 from seqrl_cli.trainers.fitted_q.verdict import are_impossible
 
-TOLERANCE, MOST_ITERATIONS = 1e-4, 1000
+TOLERANCE = 1e-4  # Of the values' size: far below an estimate's own sampling error.
+MOST_ITERATIONS = 1000
 
 Actor = Callable[[Array], Array]
 """From rows of states to rows of actions, in the form that Transitions holds."""
@@ -34,7 +35,9 @@ class HeldOut:
     def __init__(
         self, settings: FittedQSettings, task: Task, samples: Transitions, episodes: Indices
     ) -> None:
-        self.samples, self.task, self.gamma = samples, task, settings.train.gamma
+        self.samples = samples
+        self.task = task
+        self.gamma = settings.train.gamma
         _, first_rows, self.episodes = np.unique(episodes, return_index=True, return_inverse=True)
         self.starts = samples.states[first_rows]
         settings = with_linear_model(settings, task, samples)
@@ -45,16 +48,20 @@ class HeldOut:
 
     def estimate(self, actor: Actor) -> Estimate:
         """Regress on y = r + γ Q(s', π(s')), again and again."""
-        q, samples = self.q, self.samples
+        q = self.q
+        samples = self.samples
         next_actions = actor(samples.next_states)
         next_psi = q.actions(next_actions)  # (rows, terms in the action)
         next_values = np.zeros(len(samples))
         for _ in range(MOST_ITERATIONS):
             held = next_values.clip(*self.limits)
             self.methods.regress(samples.rewards + self.gamma * samples.continues * held)
-            c = self.methods.coefficients(at_next_states=True)
-            next_values, before = np.einsum("ij,ij->i", c, next_psi), next_values
-            still_to_come = abs(next_values - before).max() / max(1 - self.gamma, 1 / MOST_ITERATIONS)
+            c = self.methods.coefficients(at_next_states=True)  # (rows, terms in the action)
+            before = next_values
+            next_values = np.einsum("ij,ij->i", c, next_psi)  # Q(s', π(s')): (rows,)
+            change = abs(next_values - before).max()
+            # Each change is about γ times the last, so those to come add up to a geometric series.
+            still_to_come = change / max(1 - self.gamma, 1 / MOST_ITERATIONS)
             if still_to_come <= TOLERANCE * abs(next_values).max():
                 break
         first_actions = actor(self.starts)
@@ -68,8 +75,10 @@ class HeldOut:
         """Each episode's own discounted return. Where it was cut short, LSTD's value stands for the rest."""
         samples = self.samples
         next_values = self.methods.logged_values().clip(*self.limits)
-        last_rows = len(samples) - 1 - np.unique(self.episodes[::-1], return_index=True)[1]
-        returns = np.where(samples.continues, next_values, 0)[last_rows]
-        for episode, reward in zip(self.episodes[::-1].tolist(), samples.rewards[::-1].tolist(), strict=True):
+        backwards = self.episodes[::-1]
+        _, from_the_end = np.unique(backwards, return_index=True)
+        last_rows = len(samples) - 1 - from_the_end  # (episodes,)
+        returns = np.where(samples.continues, next_values, 0)[last_rows]  # (episodes,)
+        for episode, reward in zip(backwards.tolist(), samples.rewards[::-1].tolist(), strict=True):
             returns[episode] = reward + self.gamma * returns[episode]
         return returns

@@ -19,7 +19,8 @@ class Unplayable(gymnasium.Env[Any, Any]):
     """Spaces alone, which is all that a picture needs."""
 
     def __init__(self, task: Task) -> None:
-        self.observation_space, self.action_space = task.observation_space, task.action_space
+        self.observation_space = task.observation_space
+        self.action_space = task.action_space
 
 
 def value_figure(q: QFunction, episode: Episode, exact: Solution | None) -> Figure:
@@ -27,12 +28,13 @@ def value_figure(q: QFunction, episode: Episode, exact: Solution | None) -> Figu
     plane = plane_of(episode, states) or slice_through(episode, states)
     if plane is None:
         return _curves(q, episode, exact)
-    values, actions = q.values(plane.observations), q.best(plane.observations)[0][:, 0]
-    if is_grid := episode.columns.categories.all():  # A cell that ends an episode has no value to learn.
+    values = q.values(plane.observations)  # (cells,)
+    actions = q.greedy_actions(plane.observations)[:, 0]  # (cells,)
+    is_grid = episode.columns.categories.all()
+    if is_grid:  # A cell that ends an episode has no value to learn.
         sampled = {tuple(state) for state in states}
-        values, actions = np.where(
-            [tuple(cell) in sampled for cell in plane.observations], [values, actions], np.nan
-        )
+        was_sampled = [tuple(cell) in sampled for cell in plane.observations]
+        values, actions = np.where(was_sampled, [values, actions], np.nan)
     figure = value_and_policy(plane, values, actions, episode.choices)
     if exact and is_grid:
         error = np.nanmax(abs(values - exact(plane.observations)[0]))
@@ -45,7 +47,8 @@ def value_figure(q: QFunction, episode: Episode, exact: Solution | None) -> Figu
 @styled
 def _overlay(figure: Figure, plane: Plane, learnt: Array, exact: Array) -> None:
     """The same contours of both values. Where they coincide, the value is right."""
-    axes, levels = figure.axes[0], np.unique(np.quantile(exact, [0.1, 0.3, 0.5, 0.7, 0.9]))
+    axes = figure.axes[0]
+    levels = np.unique(np.quantile(exact, [0.1, 0.3, 0.5, 0.7, 0.9]))
     for values, colour, dash, label in ((learnt, "black", "-", "learnt"), (exact, RED, "--", "exact")):
         axes.contour(
             plane.across, plane.up, values.reshape(len(plane.up), -1), levels, colors=colour, linestyles=dash
@@ -55,7 +58,8 @@ def _overlay(figure: Figure, plane: Plane, learnt: Array, exact: Array) -> None:
 
 
 def _curves(q: QFunction, episode: Episode, exact: Solution | None) -> Figure:
-    domain, sampled = q.frame["domain"], q.frame["states"]
+    domain = q.frame["domain"]
+    sampled = q.frame["states"]
     count = int(episode.columns.categories[0])
     states = np.linspace(domain["low"], domain["high"], count or 300)  # (points, 1)
     if not count and (sampled % 1 == 0).all():  # Nothing lies between a log's numbered states.

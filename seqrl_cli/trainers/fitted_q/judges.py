@@ -16,7 +16,8 @@ CHECKED_EPISODES = 20
 
 class ByPlay:
     def __init__(self, episode: Episode, settings: FittedQSettings) -> None:
-        self.episode, self.settings = episode, settings
+        self.episode = episode
+        self.settings = settings
         self.seed = first_seed(settings.seed, "validation")
 
     def scores(self, q: QFunction) -> Metrics:
@@ -40,7 +41,8 @@ class ByEstimate:
 
     def scores(self, q: QFunction) -> Metrics:
         estimate = self.held_out.estimate(q.greedy_actions)
-        own, logged = float(estimate.values.mean()), float(self.held_out.logged_values.mean())
+        own = float(estimate.values.mean())
+        logged = float(self.held_out.logged_values.mean())
         if not estimate.is_sound:  # It must not win by an estimate that means nothing.
             own = min(own, logged)
         return {"estimated_value": own, "logged_value": logged}

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from seqrl_cli.tables.table import Table
 
 HELD_OUT_SHARE = 0.2  # For validation, and as much again for the test.
-FEWEST_EPISODES, STRETCHES = 10, 50
-MOST_CHOICES = 100
+FEWEST_EPISODES = 10  # With fewer, validation and the test would hardly have two each.
+STRETCHES = 50  # What such a log is cut into.
+MOST_CHOICES = 100  # Whole-numbered actions that span more are taken for amounts.
 _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes"], True) | dict.fromkeys(["0", "0.0", "false", "no"], False)
 
 
@@ -90,7 +91,8 @@ class Log:
     @cached_property
     def episodes(self) -> Indices:
         """Each row's episode. Too few to hold any out are cut into stretches, which then count as such."""
-        episodes, rows = self._whole_episodes(), len(self.table.frame)
+        episodes = self._whole_episodes()
+        rows = len(self.table.frame)
         if episodes.max() + 1 >= FEWEST_EPISODES:
             return episodes
         if rows < STRETCHES:
@@ -109,7 +111,9 @@ class Log:
         ends = self._flags("terminated")
         if "truncated" in table.frame:
             ends = ends | self._flags("truncated")
-        jumps = (table.matrix(self.next_names)[:-1] != table.matrix(self.state_names)[1:]).any(axis=1)
+        states = table.matrix(self.state_names)  # (rows, state size)
+        next_states = table.matrix(self.next_names)  # (rows, state size)
+        jumps = (next_states[:-1] != states[1:]).any(axis=1)  # The following row begins somewhere else.
         return np.concatenate([[0], np.cumsum(ends[:-1] | jumps)])
 
     def split(self) -> tuple[Mask, Mask]:
@@ -117,7 +121,9 @@ class Log:
         count = self.episodes.max() + 1
         ranks = stream(0, "held-out episodes").permutation(count)[self.episodes]
         held_out = round(HELD_OUT_SHARE * count)
-        return ranks >= 2 * held_out, (held_out <= ranks) & (ranks < 2 * held_out)
+        training = ranks >= 2 * held_out
+        validation = (ranks >= held_out) & ~training
+        return training, validation
 
     def receipt(self, used: Mask) -> State:
         """What a model keeps, to know later which rows it has learnt from or been chosen by."""
@@ -125,7 +131,8 @@ class Log:
 
     def unused(self, receipt: State) -> Mask:
         """The test's rows and any added since; or all the rows, if this is another log."""
-        unused, used = np.ones(len(self.table.frame), bool), receipt["used"]
+        used = receipt["used"]
+        unused = np.ones(len(self.table.frame), bool)
         if self._digest(len(used)) == receipt["digest"]:
             unused[: len(used)] = ~used
         return unused

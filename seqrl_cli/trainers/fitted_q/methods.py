@@ -1,6 +1,9 @@
 """One iteration of each method. Each improves a Q-function in place, given the batch.
 
-A method is told the greedy action and its value at every next state.
+A method is told the greedy action a' and its value V(s') at every next state.
+
+In the formulae, φ(s) is the basis over states and ψ(a) that over actions. Φ has a row for each
+transition's (s, a), and Φ' one for its (s', a'). θ holds the weights, and λP is the ridge penalty.
 """
 
 import numpy as np
@@ -22,9 +25,8 @@ def bellman_targets(samples: Transitions, next_values: Array, gamma: float) -> A
 
     A max over noisy values drifts upwards, so V is held to what the best reward could add up to.
     """
-    return samples.rewards + gamma * samples.continues * np.minimum(
-        next_values, value_ceiling(samples, gamma)
-    )
+    capped = np.minimum(next_values, value_ceiling(samples, gamma))  # (rows,)
+    return samples.rewards + gamma * samples.continues * capped
 
 
 def value_ceiling(samples: Transitions, gamma: float) -> float:
@@ -35,18 +37,23 @@ def value_range(samples: Transitions, gamma: float) -> tuple[float, float]:
     """The least and the most that the sampled rewards could add up to."""
     if gamma == 1:
         return -np.inf, np.inf
-    worst, best = min(samples.rewards.min(), 0), max(samples.rewards.max(), 0)
+    # An episode may end, and then earns 0, so the range always includes that.
+    worst = min(samples.rewards.min(), 0)
+    best = max(samples.rewards.max(), 0)
     return worst / (1 - gamma), best / (1 - gamma)
 
 
 def fixed_point(equations: NormalEquations, factor: Factor, following: Array) -> Array:
-    """Solve LSTD's (ΦᵀΦ + λP - γ ΦᵀΦ') θ = Φᵀr, given γ ΦᵀΦ'."""
-    root, moments = factor.root, equations.moments
+    """Solve LSTD's (ΦᵀΦ + λP - γ ΦᵀΦ') θ = Φᵀr, where `following` is γ ΦᵀΦ'."""
+    moments = equations.moments  # Φᵀr: (weights, 1)
     try:
         if factor.ridge:
-            return np.linalg.solve(equations.gram + factor.ridge * equations.penalty - following, moments)
-        # Terms may depend on each other, so work where ΦᵀΦ is the identity.
-        return root @ np.linalg.solve(np.eye(root.shape[1]) - root.T @ following @ root, root.T @ moments)
+            matrix = equations.gram + factor.ridge * equations.penalty - following  # (weights, weights)
+            return np.linalg.solve(matrix, moments)
+        # Terms may depend on each other, so solve for z in θ = root z, where ΦᵀΦ is the identity.
+        root = factor.root  # (weights, rank)
+        matrix = np.eye(root.shape[1]) - root.T @ following @ root  # (rank, rank)
+        return root @ np.linalg.solve(matrix, root.T @ moments)
     except np.linalg.LinAlgError:  # With γ = 1, a policy that never ends has no finite value.
         return np.full_like(moments, np.inf)
 
@@ -58,24 +65,37 @@ class LinearMethods:
     """
 
     def __init__(self, q: QFunction, samples: Transitions, settings: FittedQSettings) -> None:
-        self.q, self.samples, self.gamma = q, samples, settings.train.gamma
-        size, ridge = q.weights.size, float(settings.model.ridge or 0)
-        require_memory(64 * size**2, f"a Q-function of {size:,} weights", "use a smaller basis")
-        self.here, self.there = (Design(q.basis, x).kept() for x in (samples.states, samples.next_states))
-        self.psi, basis = q.actions(samples.actions), StateActionBasis(q, settings)
-        self.used, self.discounts = basis.used, self.gamma * samples.continues
-        pairs = Design(basis, np.hstack([samples.states, samples.actions]))
-        products = self._products(self.here, self.psi), self._moments(samples.rewards)
-        may_use_qr = not (ridge or self.here.is_sparse)
-        self.equations = NormalEquations(pairs, samples.rewards[:, None], products, may_use_qr)
+        self.q = q
+        self.samples = samples
+        self.gamma = settings.train.gamma
+        self.discounts = self.gamma * samples.continues  # (rows,)
+        size = q.weights.size
+        needed = 64 * size**2  # Room for eight square matrices, at eight bytes a number.
+        require_memory(needed, f"a Q-function of {size:,} weights", "use a smaller basis")
+
+        self.phi = Design(q.basis, samples.states).kept()  # (rows, state terms)
+        self.next_phi = Design(q.basis, samples.next_states).kept()  # (rows, state terms)
+        self.psi = q.actions(samples.actions)  # (rows, action terms)
+        basis = StateActionBasis(q, settings)
+        self.used = basis.used
+
+        pairs = Design(basis, np.hstack([samples.states, samples.actions]))  # Φ: (rows, weights)
+        gram = self._products(self.phi, self.psi)  # ΦᵀΦ: (weights, weights)
+        moments = self._moments(samples.rewards)  # Φᵀr: (weights, 1)
+        ridge = float(settings.model.ridge or 0)
+        may_use_qr = not (ridge or self.phi.is_sparse)
+        self.equations = NormalEquations(pairs, samples.rewards[:, None], (gram, moments), may_use_qr)
         self.factor = self.equations.factor(ridge)
         self.summed: State = {}
         """LSPI's latest γ ΦᵀΦ', and the γ ψ(a') that went into it."""
 
     def coefficients(self, at_next_states: bool) -> Array:
-        return (self.there if at_next_states else self.here).times(self.q.weights)
+        """The c of Q(s, a) = c(s) · ψ(a), at each transition's state or its next one."""
+        phi = self.next_phi if at_next_states else self.phi
+        return phi.times(self.q.weights)  # (rows, action terms)
 
     def fqi(self, next_actions: Array, next_values: Array) -> None:
+        """Fitted Q-iteration (Ernst et al. 2005): one regression on the Bellman targets."""
         self.regress(bellman_targets(self.samples, next_values, self.gamma))
 
     def regress(self, targets: Array) -> None:
@@ -83,15 +103,25 @@ class LinearMethods:
         self.q.weights.flat[self.used] = self.factor.solve(self._moments(targets))
 
     def lspi(self, next_actions: Array, next_values: Array) -> None:
-        """LSTD-Q: the Q of the greedy policy, as the fixed point of its projected Bellman equation."""
-        psi = self.discounts[:, None] * self.q.actions(next_actions)
-        # Once few actions change, it is much less work to correct the previous sum.
-        if self.summed and (psi != self.summed["psi"]).mean() < 0.5 / psi.shape[1]:
-            following = self.summed["following"] + self._products(self.there, psi - self.summed["psi"])
+        """Least-squares policy iteration (Lagoudakis and Parr 2003).
+
+        It solves for the greedy policy's Q at once, as the fixed point of its projected Bellman equation.
+        """
+        next_psi = self.discounts[:, None] * self.q.actions(next_actions)  # γ ψ(a'): (rows, action terms)
+        if self._few_actions_changed(next_psi):  # Then it is much less work to correct the previous sum.
+            correction = self._products(self.next_phi, next_psi - self.summed["psi"])
+            following = self.summed["following"] + correction
         else:
-            following = self._products(self.there, psi)
-        self.summed = {"psi": psi, "following": following}
+            following = self._products(self.next_phi, next_psi)  # γ ΦᵀΦ': (weights, weights)
+        self.summed = {"psi": next_psi, "following": following}
         self.q.weights.flat[self.used] = fixed_point(self.equations, self.factor, following)
+
+    def _few_actions_changed(self, next_psi: Array) -> bool:
+        """The work goes by the entries that are not 0, and a one-hot ψ has one in each row."""
+        if not self.summed:
+            return False
+        changed_share = (next_psi != self.summed["psi"]).mean()
+        return bool(changed_share < 0.5 / next_psi.shape[1])
 
     def lstd(self, next_actions: Array, next_values: Array) -> None:
         """V of the policy that gathered the samples, whatever it was; then its Q, by one regression."""
@@ -99,20 +129,22 @@ class LinearMethods:
 
     def logged_values(self) -> Array:
         """Fit that V, and give it at each next state."""
-        equations = NormalEquations(self.here, self.samples.rewards[:, None])
-        following = self.here.cross_products(
-            self.there, self.discounts[:, None], np.ones_like(self.psi[:, :1])
-        )
-        self.q.value_weights = fixed_point(equations, equations.factor(self.factor.ridge), following)
-        return self.there.times(self.q.value_weights)[:, 0]
+        equations = NormalEquations(self.phi, self.samples.rewards[:, None])
+        factor = equations.factor(self.factor.ridge)
+        ones = np.ones_like(self.psi[:, :1])  # V takes no action, so its ψ is 1.
+        following = self.phi.cross_products(self.next_phi, self.discounts[:, None], ones)
+        self.q.value_weights = fixed_point(equations, factor, following)  # (state terms, 1)
+        return self.next_phi.times(self.q.value_weights)[:, 0]  # (rows,)
 
     def _moments(self, y: Array) -> Array:
         """Φᵀy."""
-        return self.here.transposed_times(self.psi * y[:, None]).reshape(-1, 1)[self.used]
+        table = self.phi.transposed_times(self.psi * y[:, None])  # (state terms, action terms)
+        return table.reshape(-1, 1)[self.used]  # (weights, 1)
 
-    def _products(self, states: Design, psi: Array) -> Array:
-        """ΦᵀΦ', where Φ' is made of these states and this ψ."""
-        return self.here.cross_products(states, self.psi, psi).take(self.used, 0).take(self.used, 1)
+    def _products(self, other_phi: Design, other_psi: Array) -> Array:
+        """ΦᵀΦ', where Φ' is made of this other φ and ψ."""
+        every_pair = self.phi.cross_products(other_phi, self.psi, other_psi)
+        return every_pair.take(self.used, axis=0).take(self.used, axis=1)  # (weights, weights)
 
     def state(self) -> State:
         return self.summed
@@ -125,23 +157,36 @@ class NeuralMethods:
     """Neural fitted Q-iteration (Riedmiller 2005): the regression is some steps of gradient descent."""
 
     def __init__(self, q: QFunction, samples: Transitions, settings: FittedQSettings) -> None:
-        self.q, self.samples, self.settings = q, samples, settings
+        self.q = q
+        self.samples = samples
+        self.settings = settings
         self.optimiser = Optimiser(settings.train.optimizer, q.weights, settings.train.clip)
-        self.psi = q.actions(samples.actions).astype(np.float32)
-        self.state, self.restore = self.optimiser.state, self.optimiser.restore
+        self.psi = q.actions(samples.actions).astype(np.float32)  # (rows, action terms)
 
     def coefficients(self, at_next_states: bool) -> Array:
         return self.q.coefficients(self.samples.next_states if at_next_states else self.samples.states)
 
     def fqi(self, next_actions: Array, next_values: Array) -> None:
-        train, perceptron, states = self.settings.train, self.q.perceptron, self.samples.states
+        train = self.settings.train
+        states = self.samples.states
+        perceptron = self.q.perceptron
         assert perceptron
+        # The network learns values in units of their usual size.
         targets = bellman_targets(self.samples, next_values, train.gamma) / self.q.frame["value_scale"]
         rng = stream(self.settings.seed, "batches", len(states), self.optimiser.updates)
         for _ in range(train.updates):
             rows = rng.integers(len(states), size=train.batch_size)
-            inputs, psi = perceptron.inputs(states[rows]), self.psi[rows]
-            errors = (perceptron.network.forward(inputs) * psi).sum(axis=1) - targets[rows].astype(np.float32)
-            self.optimiser.step(
-                perceptron.network.backward(inputs, psi * errors[:, None] / len(rows)), train.lr
-            )
+            inputs = perceptron.inputs(states[rows])  # (batch, inputs)
+            psi = self.psi[rows]  # (batch, action terms)
+            c = perceptron.network.forward(inputs)  # (batch, action terms)
+            predicted = (c * psi).sum(axis=1)  # Q(s, a): (batch,)
+            errors = predicted - targets[rows].astype(np.float32)  # (batch,)
+            by_c = psi * errors[:, None] / len(rows)  # The gradient of the mean of ½ error².
+            gradient = perceptron.network.backward(inputs, by_c)
+            self.optimiser.step(gradient, train.lr)
+
+    def state(self) -> State:
+        return self.optimiser.state()
+
+    def restore(self, state: State) -> None:
+        self.optimiser.restore(state)

@@ -14,7 +14,8 @@ from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 def from_format_1(settings: FittedQSettings, state: State) -> State:
     """They kept flat columns in place of spaces."""
     frame = dict(state["model"]["frame"])
-    columns, choices = Columns(**frame.pop("columns")), frame.pop("choices")
+    columns = Columns(**frame.pop("columns"))
+    choices = frame.pop("choices")
     task = flat_task(columns, [], np.arange(1) if choices is None else choices, 1, "float64")
     if choices is None:
         actions = spaces.Box(frame.pop("action_low"), frame.pop("action_high"), dtype=np.float64)

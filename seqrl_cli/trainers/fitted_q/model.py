@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 
 class FittedQModel:
     def __init__(self, settings: FittedQSettings, state: State) -> None:
-        self.settings, self.q = settings, QFunction.from_state(settings, state)
+        self.settings = settings
+        self.q = QFunction.from_state(settings, state)
         self.task = self.q.task
-        self.columns, self.choices = self.task.columns, self.task.choices
+        self.columns = self.task.columns
+        self.choices = self.task.choices
         self.receipt = state["receipt"]
 
     @property
@@ -103,31 +105,39 @@ class FittedQModel:
         return Evaluation(scores, baselines, notes, warnings=warnings)
 
     def _played(self) -> Evaluation:
-        settings, test, evaluation = self.settings, self.settings.eval, self.player.evaluate()
+        settings = self.settings
+        evaluation = self.player.evaluate()
         if settings.data.path:
             evaluation.notes.append("The scores come from playing the environment, not from data.path.")
         with self.player.episode() as episode:
             if exact := self._exact(episode):
-                evaluation.baselines["optimal"] = score(
-                    episode, lambda now: exact(now.observation[None])[1][0], test
-                )[0]
+
+                def optimal(view: View) -> Any:
+                    _, actions = exact(view.observation[None])
+                    return actions[0]
+
+                evaluation.baselines["optimal"] = score(episode, optimal, settings.eval)[0]
             if settings.policy:
-                evaluation.scores["policy_return_mean"] = score(episode, self.imitate, test)[0]["return_mean"]
+                scores = score(episode, self.imitate, settings.eval)[0]
+                evaluation.scores["policy_return_mean"] = scores["return_mean"]
         return evaluation
 
     def predict(self, source: Any) -> "DataFrame":
         from seqrl_cli.control.tables import allowed_actions, read_observations
 
         table, states = read_observations(source, self.columns)
-        c = self.q.coefficients(states)
-        allowed = True if not self.choices else allowed_actions(table, len(self.choices))
-        actions, values = self.q.actions.best(np.where(allowed, c, -np.inf))
-        added = action_columns(actions if not self.choices else np.array(self.choices)[actions[:, 0]])
+        c = self.q.coefficients(states)  # (rows, action terms)
         if self.choices:
+            allowed = allowed_actions(table, len(self.choices))
+            places, values = self.q.actions.best(np.where(allowed, c, -np.inf))
+            added = action_columns(np.array(self.choices)[places[:, 0]])
             added |= {f"q_{action}": column for action, column in enumerate(c.T)}
-        return table.beside(
-            added | {"value": values if self.q.value_weights is None else self.q.values(states)}
-        )
+        else:
+            actions, values = self.q.actions.best(c)
+            added = action_columns(actions)
+        if self.q.value_weights is not None:  # LSTD gives the value of the policy that was sampled.
+            values = self.q.values(states)
+        return table.beside(added | {"value": values})
 
     def figures(self, logged: Log | None) -> dict[str, "Figure"]:
         from seqrl_cli.trainers.fitted_q.figures import Unplayable, value_figure

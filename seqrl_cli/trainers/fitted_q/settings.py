@@ -71,7 +71,8 @@ class FittedQSettings(Settings):
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        model, train = self.model, self.train
+        model = self.model
+        train = self.train
         if not (self.env.id or self.data.path):
             raise ValueError("give env.id to play an environment, or data.path to learn from a log")
         if not self.env.id and (self.env.kwargs or self.env.wrappers or self.env.max_steps):

@@ -35,6 +35,8 @@ from seqrl_cli.trainers.fitted_q.verdict import (
 )
 
 EXACT = 1e-4  # A Bellman residual this small beside the values marks the solution itself.
+HUGE_WEIGHT = 1e30  # Beyond this, values would soon overflow a float32.
+CONVERGED_MARGIN = 0.02  # A converged policy is preferred to one that scored better by up to this share.
 
 
 class FittedQTrainer:
@@ -55,7 +57,8 @@ class FittedQTrainer:
             self._use_log_alone(settings, logged)
         self.train = self.settings.train
         self._require_every_action()
-        self.step, self.change = 0, np.nan
+        self.step = 0
+        self.change = np.nan  # The largest change in any next state's value, in the latest iteration.
         self.verdict: str | None = None
 
     def _use_environment(self, settings: FittedQSettings, logged: Log | None) -> None:
@@ -85,9 +88,10 @@ class FittedQTrainer:
         way_out = (
             "set train.rounds to gather some" if self.settings.env.id else "set data.actions: continuous"
         )
-        for place in np.setdiff1d(range(len(self.task.choices)), self.logged.actions)[:1]:
+        untried = np.setdiff1d(range(len(self.task.choices)), self.logged.actions)
+        if untried.size:
             raise InputError(
-                f"{self.settings.data.path} never has the action {self.task.choices[place]} in the rows "
+                f"{self.settings.data.path} never has the action {self.task.choices[untried[0]]} in the rows "
                 f"to learn from, so its value cannot be learnt; add rows with it, or {way_out}"
             )
 
@@ -101,18 +105,24 @@ class FittedQTrainer:
             if verdict == DIVERGED and not self.step:
                 raise RunFailed("the values are infinite from the first iteration on; lower train.gamma")
             self.step += 1
-            if round_number >= train.rounds or verdict == DIVERGED:
+            is_last_round = round_number >= train.rounds  # Until then, new samples may change everything.
+            if is_last_round or verdict == DIVERGED:
                 self.verdict = verdict
         reason = ""
         if self.verdict == CONVERGED:
             self.verdict, reason = self._checked_convergence()
+        self._report(reason)
+        return self.verdict
+
+    def _report(self, reason: str) -> None:
+        train = self.train
         if self.verdict not in (None, CONVERGED):
             log.warning(f"{self.verdict} at iteration {self.step}{reason}; the best policy so far is kept")
         elif self.step == train.steps and not self.verdict:
             log.info(f"not converged at the cap of {train.steps} iterations; the best policy so far is kept")
-            if unplayed := max(train.rounds - (train.steps - 1) // train.round_every, 0):
-                log.warning(f"{unplayed} of train.rounds did not fit; lower train.round_every")
-        return self.verdict
+            played = (train.steps - 1) // train.round_every
+            if played < train.rounds:
+                log.warning(f"{train.rounds - played} of train.rounds did not fit; lower train.round_every")
 
     def _checked_convergence(self) -> tuple[str, str]:
         """Values that have stopped changing may still be false. Gives the verdict, and its reason."""
@@ -134,30 +144,40 @@ class FittedQTrainer:
         return are_impossible(self.next_values[self.samples.continues], *limits)
 
     def _iterate(self) -> str | None:
-        train, q, values = self.train, self.q, self.next_values
-        kept, actions, method = q.weights.copy(), self.next_actions, train.method
+        """Improve Q once, and judge the change. An iteration that diverges is undone."""
+        method = self.train.method
+        old_weights = self.q.weights.copy()
+        old_actions = self.next_actions
+        old_values = self.next_values
         with np.errstate(all="ignore"):  # An overflow is reported, as divergence.
-            self._improve(method, actions, values)
+            self._improve(method, old_actions, old_values)
             if method == "lspi" and self._is_too_good():
-                # That policy's cost has no bound, so it has no value to solve for. This step needs none.
-                self._improve(method := "fqi", actions, values)
-            self.change = float(abs(self.next_values - values).max())
+                # That policy's cost has no bound, so it has no value to solve for. FQI's step needs none.
+                method = "fqi"
+                self._improve(method, old_actions, old_values)
+            self.change = float(abs(self.next_values - old_values).max())
             policy = self.next_actions if method == "lspi" else None
-            verdict = self.watch.verdict(self.next_values, self.change, train.tolerance, policy)
+            verdict = self.watch.verdict(self.next_values, self.change, self.train.tolerance, policy)
         if verdict == DIVERGED:
-            q.weights[:], q.value_weights, self.next_actions, self.next_values = kept, None, actions, values
-        return CONVERGED if method == "lstd" and verdict != DIVERGED else verdict
+            self.q.weights[:] = old_weights
+            self.q.value_weights = None
+            self.next_actions = old_actions
+            self.next_values = old_values
+            return DIVERGED
+        return CONVERGED if method == "lstd" else verdict  # LSTD is done in one step.
 
     def _improve(self, method: str, actions: Array, values: Array) -> None:
-        getattr(self.methods, method)(actions, values)
-        if abs(self.q.weights).max() < 1e30:
+        update = getattr(self.methods, method)  # `fqi`, `lspi` or `lstd`, in methods.py.
+        update(actions, values)
+        if abs(self.q.weights).max() < HUGE_WEIGHT:
             self._look_ahead(self.methods.coefficients(at_next_states=True))
         else:
             self.next_values = np.full_like(values, np.inf)
 
     def _look_ahead(self, c: Array) -> None:
-        """Find the best allowed action in each next state, and its value."""
-        if (barred := self.samples.next_barred).any():
+        """Find the best allowed action in each next state, and its value, given c(s')."""
+        barred = self.samples.next_barred  # (rows, actions)
+        if barred.any():
             c = np.where(barred, -np.inf, c)
         self.next_actions, self.next_values = self.q.actions.best(c)
 
@@ -168,45 +188,56 @@ class FittedQTrainer:
 
     def _begin_round(self, number: int) -> None:
         """New samples may reach further, so the basis is rebuilt. The old Q gives the first targets."""
-        train = self.train
-        fresh = self.logged if self.logged and not number else self._gather(number)
-        self.samples = self.samples + fresh if number else fresh
-        count = len(self.samples)
-        if number:
+        gamma = self.train.gamma
+        if number == 0:
+            self.samples = self.logged or self._gather(number)
+            self._look_ahead_from_zero()
+        else:
+            self.samples = self.samples + self._gather(number)
             self._look_ahead(self.q.coefficients(self.samples.next_states))
-        else:  # The first policy is that of Q = 0.
-            first = self.samples.next_barred.argmin(axis=1)[:, None] if self.task.choices else fresh.actions
-            self.next_actions, self.next_values = first, np.zeros(count)
-        if not (number and self.q.perceptron):  # A perceptron keeps its scales, and so its weights.
-            self.q = QFunction(self.settings, frame_for(self.samples, self.task, train.gamma))
-        self.watch = Watch(
-            float(abs(self.samples.rewards).max()) / max(1 - train.gamma, 1e-4) + self.q.frame["value_scale"]
-        )
+        if number == 0 or not self.q.perceptron:  # A perceptron keeps its scales, and so its weights.
+            self.q = QFunction(self.settings, frame_for(self.samples, self.task, gamma))
+        largest_reward = float(abs(self.samples.rewards).max())
+        largest_return = largest_reward / max(1 - gamma, 1e-4)  # With γ = 1, over 10,000 steps.
+        self.watch = Watch(bound=largest_return + self.q.frame["value_scale"])
         self._prepare()
+
+    def _look_ahead_from_zero(self) -> None:
+        """While Q = 0, any allowed action is greedy."""
+        self.next_values = np.zeros(len(self.samples))
+        if self.task.choices:
+            first_allowed = self.samples.next_barred.argmin(axis=1)  # (rows,)
+            self.next_actions = first_allowed[:, None]
+        else:
+            self.next_actions = self.samples.actions
 
     def _prepare(self) -> None:
         kind = NeuralMethods if self.q.perceptron else LinearMethods
         self.methods = kind(self.q, self.samples, self.settings)
 
     def _gather(self, number: int) -> Transitions:
-        train, seed = self.train, self.settings.seed
-        explorer = Explorer(train.max_hold, stream(seed, "exploration", number))
+        """One round's share of the samples. Round 0 plays at random, and the others are ε-greedy."""
+        train = self.train
+        explorer = Explorer(train.max_hold, stream(self.settings.seed, "exploration", number))
+        epsilon = 1.0 if number == 0 else train.epsilon
 
         def policy(episode: View) -> Any:
-            action = explorer.random_action(episode, train.epsilon if number else 1.0)
+            action = explorer.random_action(episode, epsilon)
             return self.q.greedy(episode) if action is None else action
 
-        count = max(1, train.samples // (train.rounds + (self.logged is None)))
-        return gather(
-            self.episode, policy, count, first_seed(seed, "train") + number * count, train.episode_steps
-        )
+        played_rounds = train.rounds + 1 if self.logged is None else train.rounds  # A log replaces round 0.
+        count = max(1, train.samples // played_rounds)
+        seed = first_seed(self.settings.seed, "train") + number * count
+        return gather(self.episode, policy, count, seed, train.episode_steps)
 
     def metrics(self) -> Metrics:
         return {"train/bellman_residual": self._residual(), "train/value_change": self.change}
 
     def _residual(self) -> float:
-        q = np.einsum("ij,ij->i", self.methods.coefficients(at_next_states=False), self.methods.psi)
-        residuals = q - bellman_targets(self.samples, self.next_values, self.train.gamma)
+        """The root mean square of Q(s, a) - y."""
+        c = self.methods.coefficients(at_next_states=False)  # (rows, action terms)
+        predicted = np.einsum("ij,ij->i", c, self.methods.psi)  # (rows,)
+        residuals = predicted - bellman_targets(self.samples, self.next_values, self.train.gamma)
         return float(np.sqrt(np.mean(residuals**2)))
 
     def validate(self) -> Validation:
@@ -217,7 +248,8 @@ class FittedQTrainer:
         is_exact = self._residual() < EXACT * self.next_values.std()
         if is_exact and self.verdict in (None, CONVERGED) and not self._values_are_impossible():
             return Validation(scores, True, margin=np.inf)
-        return Validation(scores, True, margin=0.02 * abs(score) if self.verdict == CONVERGED else 0.0)
+        margin = CONVERGED_MARGIN * abs(score) if self.verdict == CONVERGED else 0.0
+        return Validation(scores, True, margin=margin)
 
     def state(self) -> State:
         if not self.step:
@@ -236,7 +268,9 @@ class FittedQTrainer:
             return
         self.q = QFunction.from_state(self.settings, state["model"])
         self.samples = Transitions(**state["samples"])
-        self.next_actions, self.next_values = state["next"]["actions"], state["next"]["values"]
-        self.watch, self.step = Watch(**state["watch"]), state["step"]
+        self.next_actions = state["next"]["actions"]
+        self.next_values = state["next"]["values"]
+        self.watch = Watch(**state["watch"])
+        self.step = state["step"]
         self._prepare()
         self.methods.restore(state["methods"])

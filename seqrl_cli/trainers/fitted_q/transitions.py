@@ -15,6 +15,8 @@ RUNAWAY = 30  # A state this many times larger than any after one step would swa
 
 @dataclass(frozen=True)
 class Transitions:
+    """Every field has one row for each transition."""
+
     states: Array
     actions: Array
     """Rows of a continuous action, or a column of places in the list of discrete ones."""
@@ -29,30 +31,47 @@ class Transitions:
         return len(self.rewards)
 
     def only(self, rows: Mask) -> "Transitions":
-        return Transitions(*(column[rows] for column in vars(self).values()))
+        chosen = {name: column[rows] for name, column in vars(self).items()}
+        return Transitions(**chosen)
 
     def __add__(self, other: Self) -> "Transitions":
-        return Transitions(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        joined = {}
+        for name, column in vars(self).items():
+            joined[name] = np.concatenate([column, getattr(other, name)])
+        return Transitions(**joined)
 
 
 def gather(episode: Episode, policy: Policy, count: int, seed: int, longest: int | None) -> Transitions:
-    width = 1 if episode.choices else len(columns_of(episode.env.action_space))
-    states, next_states = np.zeros((2, count, episode.frame_size))
-    actions, rewards, continues = np.zeros((count, width)), np.zeros(count), np.zeros(count, bool)
+    """Play episodes of at most `longest` steps, until there are `count` transitions."""
+    action_size = 1 if episode.choices else len(columns_of(episode.env.action_space))
+    states = np.zeros((count, episode.frame_size))
+    actions = np.zeros((count, action_size))
+    rewards = np.zeros(count)
+    next_states = np.zeros((count, episode.frame_size))
+    continues = np.zeros(count, bool)
     barred = np.zeros((count, len(episode.choices or ())), bool)
-    unbounded, usual, i = not np.isfinite(episode.columns.high).all(), 1.0, 0
-    while i < count:
-        episode.begin(seed := seed + 1)
-        while i < count and not episode.over and len(episode.actions) != longest:
-            states[i], action = episode.observation, policy(episode)
-            actions[i], rewards[i] = np.ravel(action), episode.step(action)
-            next_states[i], continues[i] = episode.observation, not episode.terminated
+
+    is_unbounded = not np.isfinite(episode.columns.high).all()
+    usual_size = 1.0  # The largest number in any state after an episode's first step.
+    row = 0
+    while row < count:
+        seed += 1
+        episode.begin(seed)
+        while row < count and not episode.over and len(episode.actions) != longest:
+            states[row] = episode.observation
+            action = policy(episode)
+            actions[row] = np.ravel(action)
+            rewards[row] = episode.step(action)
+            next_states[row] = episode.observation
+            continues[row] = not episode.terminated
             if episode.barred is not None:
-                barred[i] = episode.barred
-            i += 1
-            if len(episode.actions) == 1:
-                usual = max(usual, abs(episode.observation).max())
+                barred[row] = episode.barred
+            row += 1
+
+            steps = len(episode.actions)
+            if steps == 1:
+                usual_size = max(usual_size, abs(episode.observation).max())
             # Steady growth is no runaway, so the limit rises with each step.
-            if unbounded and abs(episode.observation).max() > usual * (RUNAWAY + len(episode.actions)):
+            if is_unbounded and abs(episode.observation).max() > usual_size * (RUNAWAY + steps):
                 break
     return Transitions(states, actions, rewards, next_states, continues, barred)

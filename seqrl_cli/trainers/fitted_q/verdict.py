@@ -8,9 +8,11 @@ import numpy as np
 
 from seqrl_cli.numerics.arrays import Array
 
-CONVERGED, OSCILLATING, DIVERGED = "convergence", "oscillation", "divergence"
+CONVERGED = "convergence"
+OSCILLATING = "oscillation"
+DIVERGED = "divergence"
 WRONG = "wrong values"
-STALL = 100
+STALL = 100  # Converging values change less and less, so this long with no new low means a cycle.
 IMPOSSIBLE = 1000  # This many times the most that the sampled rewards could add up to.
 OVERSHOOT = 0.1  # The share of the values' size by which an honest fit may pass their limits.
 FAR = 0.5  # The share of their size by which they may miss the returns.
@@ -19,7 +21,7 @@ FAR = 0.5  # The share of their size by which they may miss the returns.
 def are_impossible(values: Array, floor: float, ceiling: float) -> bool:
     """Whether the values lie well outside what the rewards could add up to."""
     excess = abs(values - values.clip(floor, ceiling))
-    return not excess.sum() <= OVERSHOOT * abs(values).sum()
+    return not excess.sum() <= OVERSHOOT * abs(values).sum()  # Put this way, NaN is impossible too.
 
 
 def are_far_apart(predicted: Array, obtained: Array, spread: float) -> bool:
@@ -29,12 +31,14 @@ def are_far_apart(predicted: Array, obtained: Array, spread: float) -> bool:
     """
     errors = predicted - obtained
     size = max(abs(predicted).mean(), abs(obtained).mean(), OVERSHOOT * spread)
-    luck = 3 * errors.std() / np.sqrt(len(errors))
+    luck = 3 * errors.std() / np.sqrt(len(errors))  # Three standard errors.
     return bool(abs(errors.mean()) > FAR * size + luck)
 
 
 @dataclass
 class Watch:
+    """What must be remembered from one iteration to the next, to reach a verdict."""
+
     bound: float
     smallest_change: float = math.inf
     since_smallest: int = 0
@@ -48,10 +52,13 @@ class Watch:
         if change <= tolerance * size:
             return CONVERGED
         if policy is not None:
-            self.policies.append(hashlib.sha256(policy.tobytes()).hexdigest()[:16])
-            if self.policies[-1] in self.policies[:-1]:
-                return CONVERGED if self.policies[-1] == self.policies[-2] else OSCILLATING
+            fingerprint = hashlib.sha256(policy.tobytes()).hexdigest()[:16]
+            earlier = self.policies.copy()
+            self.policies.append(fingerprint)
+            if fingerprint in earlier:
+                return CONVERGED if fingerprint == earlier[-1] else OSCILLATING
         self.since_smallest = 0 if change < self.smallest_change else self.since_smallest + 1
         self.smallest_change = min(change, self.smallest_change)
-        # A change that keeps growing is left to run into the bound.
-        return OSCILLATING if self.since_smallest >= STALL and change < 2 * self.smallest_change else None
+        has_stalled = self.since_smallest >= STALL
+        is_steady = change < 2 * self.smallest_change  # One that keeps growing is left to reach the bound.
+        return OSCILLATING if has_stalled and is_steady else None
