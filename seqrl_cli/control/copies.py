@@ -33,8 +33,11 @@ class Copies:
         masks = [episode.barred for episode in self.episodes]
         if all(mask is None for mask in masks):
             return None
-        nothing = np.zeros(self.task.action_size, bool)
-        return np.array([nothing if mask is None else mask for mask in masks])
+        barred = np.zeros((len(masks), self.task.action_size), bool)
+        for copy, mask in enumerate(masks):
+            if mask is not None:
+                barred[copy] = mask
+        return barred
 
     def saw_masks(self) -> bool:
         return any(episode.saw_masks for episode in self.episodes)

@@ -56,7 +56,8 @@ def automatic_limit(settings: EnvSettings, env: Env) -> dict[str, Any]:
 
 
 def make_env(settings: EnvSettings, **more: Any) -> Env:
-    spec, own_limit = find_spec(settings.id), own_time_limit(settings)
+    spec = find_spec(settings.id)
+    own_limit = own_time_limit(settings)
     has_own_limit = own_limit not in (None, NO_LIMIT)
     keeps_own_limit = has_own_limit and (settings.limit_before_wrappers or not settings.max_steps)
     arguments: dict[str, Any] = {"disable_env_checker": True, **settings.kwargs, **more}

@@ -45,7 +45,11 @@ def discounted_returns(rewards: list[float], gamma: float, final_value: float = 
 def mean_summary(summaries: list[Metrics]) -> Metrics:
     """An episode that does not report a success counts as a failure."""
     names = dict.fromkeys(name for summary in summaries for name in summary)
-    return {name: float(np.mean([summary.get(name, 0.0) for summary in summaries])) for name in names}
+    means = {}
+    for name in names:
+        values = [summary.get(name, 0.0) for summary in summaries]
+        means[name] = float(np.mean(values))
+    return means
 
 
 def score(episode: Episode, policy: Policy, test: EpisodeEval) -> tuple[Metrics, list[int]]:

@@ -24,10 +24,14 @@ class Regulator(gymnasium.Env[Array, Array]):
         R: Any = None,
         noise: float = 0.0,
     ) -> None:
-        self.A, self.noise = np.atleast_2d(A).astype(float), float(noise)
-        self.B = np.array(B, float) if np.ndim(B) == 2 else np.reshape(B, (len(self.A), -1)).astype(float)
+        self.noise = float(noise)
+        self.A = np.atleast_2d(A).astype(float)  # (states, states)
+        self.B = np.array(B, float)  # (states, actions)
+        if self.B.ndim != 2:
+            self.B = self.B.reshape(len(self.A), -1)
         states, actions = self.B.shape
-        self.Q, self.R = (_cost(given, size) for given, size in ((Q, states), (R, actions)))
+        self.Q = _cost(Q, states)  # (states, states)
+        self.R = _cost(R, actions)  # (actions, actions)
         if (
             self.A.shape != (states, states)
             or self.Q.shape != self.A.shape
@@ -44,7 +48,8 @@ class Regulator(gymnasium.Env[Array, Array]):
         return self.x, {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        x, u = self.x, np.asarray(action, float)
+        x = self.x
+        u = np.asarray(action, float)
         self.x = self.A @ x + self.B @ u + self.noise * self.np_random.standard_normal(len(x))
         return self.x, -float(x @ self.Q @ x + u @ self.R @ u), False, False, {}
 
@@ -56,7 +61,12 @@ class Regulator(gymnasium.Env[Array, Array]):
         p = solve_discrete_are(a, b, self.Q, self.R)
         gain = np.linalg.solve(self.R + b.T @ p @ b, b.T @ p @ a)
         noise_cost = self.noise**2 * np.trace(p) * gamma / max(1 - gamma, 1e-12)
-        return lambda x: (-((x @ p) * x).sum(axis=1) - noise_cost, -x @ gain.T)
+
+        def values_and_actions(x: Array) -> tuple[Array, Array]:
+            costs = ((x @ p) * x).sum(axis=1)  # xᵀPx: (rows,)
+            return -costs - noise_cost, -x @ gain.T
+
+        return values_and_actions
 
 
 def _cost(given: Any, size: int) -> Array:
@@ -114,18 +124,31 @@ def exact_solution(env: gymnasium.Env[Any, Any], gamma: float) -> Solution | Non
 
 
 def _value_iteration(table: dict[int, Any], gamma: float) -> Solution:
-    first, actions = min(table), len(table[min(table)])
-    rows = [((s - first) * actions + a, *outcome) for s in table for a in table[s] for outcome in table[s][a]]
-    pairs, chances, following, rewards, ended = map(np.array, zip(*rows, strict=True))
-    values = np.zeros(len(table))
-    for _ in range(100_000):
-        q = np.bincount(pairs, chances * (rewards + gamma * ~ended * values[following - first])).reshape(
-            -1, actions
-        )
-        values, before = q.max(axis=1), values
+    """`table[s][a]` lists the outcomes, each as (chance, next state, reward, whether it ends)."""
+    first = min(table)  # States need not be numbered from 0.
+    actions = len(table[first])
+    rows = []
+    for state, by_action in table.items():
+        for action in by_action:
+            pair = (state - first) * actions + action  # Its place in the flattened Q.
+            rows += [(pair, *outcome) for outcome in by_action[action]]
+    pairs, chances, following, rewards, ended = map(np.array, zip(*rows, strict=True))  # Each (outcomes,)
+
+    values = np.zeros(len(table))  # (states,)
+    for _ in range(100_000):  # With γ = 1 the values may never settle.
+        returns = rewards + gamma * ~ended * values[following - first]  # (outcomes,)
+        expected = np.bincount(pairs, weights=chances * returns)  # (states · actions,)
+        q = expected.reshape(-1, actions)  # (states, actions)
+        before = values
+        values = q.max(axis=1)
         if abs(values - before).max() < 1e-10:
             break
-    return lambda x: (values[x[:, 0].astype(int) - first], q.argmax(axis=1)[x[:, 0].astype(int) - first])
+
+    def solution(observations: Array) -> tuple[Array, Array]:
+        places = observations[:, 0].astype(int) - first
+        return values[places], q.argmax(axis=1)[places]
+
+    return solution
 
 
 gymnasium.register("seqrl/LQR-v0", f"{__name__}:Regulator", max_episode_steps=50)

@@ -69,13 +69,15 @@ def along_a_line(states: Array, curves: dict[str, tuple[Array, Array]], episode:
         if len(curves) > 1:
             axes.legend()
     if 0 < len(episode.choices) <= MOST_NAMED_ACTIONS:
-        grid[1].set_yticks(range(len(episode.choices)), [str(choice) for choice in episode.choices])
+        labels = [str(choice) for choice in episode.choices]
+        grid[1].set_yticks(range(len(labels)), labels)
     return figure
 
 
 def plane_of(episode: Episode, visited: Any) -> Plane | None:
     """The whole space where it is bounded, and otherwise the part that was visited."""
-    columns, world = episode.columns, episode.env.unwrapped
+    columns = episode.columns
+    world = episode.env.unwrapped
     if len(columns) == 2 and episode.frames == 1:
         low, high = columns.bounds(np.asarray(visited))
         counts = [min(count or RESOLUTION, 500) for count in columns.categories]
@@ -106,7 +108,9 @@ def slice_through(episode: Episode, visited: Array) -> Plane | None:
     if circle := circle_of(visited):
         return circle
     shown = [len(episode.columns) - 2, len(episode.columns) - 1]
-    across, up = (np.linspace(visited[:, i].min(), visited[:, i].max(), RESOLUTION) for i in shown)
+    x, y = visited[:, shown].T
+    across = np.linspace(x.min(), x.max(), RESOLUTION)
+    up = np.linspace(y.min(), y.max(), RESOLUTION)
     observations = np.tile(np.median(visited, axis=0), (RESOLUTION**2, 1))
     observations[:, shown] = np.stack(np.meshgrid(across, up), 2).reshape(-1, 2)
     return Plane(across, up, observations, (f"obs_{shown[0]}", f"obs_{shown[1]}, others at their median"))
@@ -132,8 +136,9 @@ def value_and_policy(plane: Plane, values: Array, actions: Array, choices: list[
             plane.across, plane.up, cells.reshape(len(plane.up), -1), rasterized=True, **own
         )
         bar = figure.colorbar(mesh, label=title)
-        if "vmin" in own:
-            bar.set_ticks(range(len(choices or [])), labels=[str(choice) for choice in choices or []])
+        if choices and "vmin" in own:
+            labels = [str(choice) for choice in choices]
+            bar.set_ticks(range(len(labels)), labels=labels)
         axes.set(xlabel=plane.labels[0], ylabel=plane.labels[1])
         axes.grid(False)
         if plane.labels[1] == "row":

@@ -40,7 +40,8 @@ class Player:
 
     def evaluate(self) -> Evaluation:
         """The policy beside a random one on the same seeds, and beside the mark for "solved"."""
-        env, test = self.env, self.test
+        env = self.env
+        test = self.test
         rng = stream(test.seed, "random policy")
         with self.episode() as episode:
             scores, truncated = score(episode, self.policy, test)

@@ -7,7 +7,8 @@ from pydantic import Field
 from seqrl_cli.config.settings import Auto, Count, Section, ValidationSettings, setting
 
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
-DEFAULT_CAP, IMAGE_CAP = 1000, 27_000
+DEFAULT_CAP = 1000  # Steps in an episode, where the environment sets no limit of its own.
+IMAGE_CAP = 27_000  # The usual limit for Atari: half an hour, at 15 steps a second.
 
 
 class EnvSettings(Section):

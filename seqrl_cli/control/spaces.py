@@ -26,21 +26,31 @@ class Columns:
     low: Array
     high: Array
 
+    @staticmethod
+    def joined(parts: list["Columns"]) -> "Columns":
+        return Columns(
+            np.concatenate([part.categories for part in parts]),
+            np.concatenate([part.low for part in parts]),
+            np.concatenate([part.high for part in parts]),
+        )
+
     def __len__(self) -> int:
         return len(self.categories)
 
     def bounds(self, seen: Array, slack: float = 5) -> tuple[Array, Array]:
         """A column with no bounds, or with bounds far wider than what was seen, takes that range."""
-        low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
-        half = self.high / 2 - self.low / 2
-        loose = (np.isinf(half) | (np.nan_to_num(half) / slack > high - low)) & (self.categories == 0)
+        low = seen.min(axis=0).astype(float)  # (columns,)
+        high = seen.max(axis=0).astype(float)  # (columns,)
+        half_width = self.high / 2 - self.low / 2  # Halved first, since the whole width may overflow.
+        is_far_wider = np.nan_to_num(half_width) / slack > high - low
+        is_continuous = self.categories == 0
+        loose = is_continuous & (np.isinf(half_width) | is_far_wider)
         return np.where(loose, low, self.low), np.where(loose, high, self.high)
 
 
 def columns_of(space: spaces.Space[Any]) -> Columns:
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        parts = [vars(columns_of(part)).values() for part in _parts(space).values()]
-        return Columns(*map(np.concatenate, zip(*parts, strict=True)))
+        return Columns.joined([columns_of(part) for part in _parts(space).values()])
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
         low = np.ravel(space.start).astype(float)
@@ -57,7 +67,12 @@ def flattener(space: spaces.Space[Any], dtype: Any) -> Callable[[Any], Array]:
     """A function from an observation to a fresh flat copy, since environments reuse their arrays."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         parts = {key: flattener(part, dtype) for key, part in _parts(space).items()}
-        return lambda value: np.concatenate([flatten(value[key]) for key, flatten in parts.items()])
+
+        def flatten_parts(value: Any) -> Array:
+            pieces = [flatten(value[key]) for key, flatten in parts.items()]
+            return np.concatenate(pieces)
+
+        return flatten_parts
     return lambda value: np.array(value, dtype).ravel()
 
 

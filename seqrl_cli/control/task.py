@@ -66,7 +66,8 @@ class Task:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        observations, actions = _rebuilt(state["observation_space"]), _rebuilt(state["action_space"])
+        observations = _rebuilt(state["observation_space"])
+        actions = _rebuilt(state["action_space"])
         return cls(observations, actions, state["frames"], state["dtype"])
 
 
@@ -78,7 +79,8 @@ def flat_task(columns: Columns, shape: list[int], choices: Array, frames: int, d
     else:
         low, high = (bound.reshape(shape or -1) for bound in (columns.low, columns.high))
         observations = spaces.Box(low, high, dtype=np.float64)
-    first, counts = choices[0], choices[-1] - choices[0] + 1
+    first = choices[0]
+    counts = choices[-1] - first + 1
     if choices.ndim == 1:
         return Task(observations, spaces.Discrete(counts, start=first), frames, dtype)
     return Task(observations, spaces.MultiDiscrete(counts, choices.dtype, start=first), frames, dtype)

@@ -9,7 +9,8 @@ from seqrl_cli.contract import InputError
 from seqrl_cli.control.episodes import Episode
 from seqrl_cli.control.view import Policy
 
-MAX_FRAMES, SMALLEST_SIDE = 1000, 160
+MAX_FRAMES = 1000  # They are all held in memory.
+SMALLEST_SIDE = 160  # Pixels. A smaller picture is enlarged, to be seen at all.
 NEEDS_RENDERING = (
     '--video needs rgb_array rendering: the environment must take render_mode="rgb_array", '
     "and its render() must return a picture"

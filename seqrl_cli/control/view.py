@@ -19,7 +19,9 @@ class View:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.columns, self.choices, self.frames = task.columns, task.choices, task.frames
+        self.columns = task.columns
+        self.choices = task.choices
+        self.frames = task.frames
         self.frame_size = len(task.columns)
         self.barred: Mask | None = None
         """The actions that the environment's `action_mask` rules out now, if it has one."""

@@ -35,8 +35,10 @@ class Design:
         """For many passes over the same rows: evaluate the basis once, if memory allows."""
         if len(self.x) * self.basis.active > KEPT_VALUES:
             return self
-        blocks = self.blocks(values=4 * BLOCK_VALUES)
-        by_row = [(rows, np.ascontiguousarray(a) if isinstance(a, np.ndarray) else a) for rows, a in blocks]
+        by_row = []
+        for rows, a in self.blocks(values=4 * BLOCK_VALUES):
+            is_dense = isinstance(a, np.ndarray)
+            by_row.append((rows, np.ascontiguousarray(a) if is_dense else a))
         return replace(self, stored=by_row)
 
     def blocks(self, width: int = 1, values: int = BLOCK_VALUES) -> Iterator[tuple[slice, Matrix]]:
@@ -99,7 +101,8 @@ class Design:
         total = np.zeros((left.shape[1], right.shape[1], self.basis.size, other.basis.size))
         for (rows, a), (_, b) in zip(self.blocks(), other.blocks(), strict=True):
             for i, j in np.argwhere(abs(left[rows]).T @ abs(right[rows])):
-                n = np.flatnonzero(weights := left[rows, i] * right[rows, j])
+                weights = left[rows, i] * right[rows, j]  # (rows,)
+                n = np.flatnonzero(weights)
                 if isinstance(a, np.ndarray):
                     weighted = b.take(n, 0)
                     weighted *= weights[n, None]

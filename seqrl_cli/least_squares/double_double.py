@@ -115,7 +115,8 @@ def _products(tables: Array, choices: Indices, a: Array) -> None:
         out = a[term]
         first = tables[0, choices[term, 0]]
         for n in range(LANES):
-            out[0, n], out[1, n] = first[0, n], first[1, n]
+            out[0, n] = first[0, n]  # The high part.
+            out[1, n] = first[1, n]  # The low part.
         for i in range(1, len(tables)):
             if choices[term, i]:
                 t = tables[i, choices[term, i]]

@@ -10,7 +10,10 @@ import numpy as np
 from seqrl_cli.numerics.arrays import Floats, Mask
 from seqrl_cli.numerics.compiled import kernel
 
-ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+# Plain Python numbers would turn a kernel's float32 arithmetic into float64.
+ZERO = np.float32(0)
+HALF = np.float32(0.5)
+ONE = np.float32(1)
 RESET, KEEP, NEW = range(3)  # A GRU's gates.
 INPUT, FORGET, CONTENT, OUTPUT = range(4)  # An LSTM's.
 HIDDEN, CELL = range(2)  # The parts of a memory. A GRU has only the first.
@@ -29,7 +32,8 @@ def gru_forward(
     recalled = np.empty_like(gates)
     for t in range(steps):
         _recall(matrix, memory, starts, before, after, t, recalled[t])
-        g, u = gates[t], recalled[t]  # (batch, gates, width)
+        g = gates[t]  # (batch, gates, width)
+        u = recalled[t]  # (batch, gates, width)
         h, h_new = before[HIDDEN, t], after[HIDDEN, t]  # (batch, width)
         for i in range(batch):
             for gate in range(NEW):
@@ -48,7 +52,8 @@ def gru_backward(
 ) -> tuple[Floats, Floats]:
     """The gradients of x W + b and of h U, given `errors`, which is that of each step's h."""
     steps, batch, _, width = gates.shape
-    by_gates, by_recalled = np.empty_like(gates), np.empty_like(gates)
+    by_gates = np.empty_like(gates)
+    by_recalled = np.empty_like(gates)
     transposed = np.ascontiguousarray(matrix.T)
     later = np.zeros((batch, width), np.float32)  # What the following steps add to the gradient of h.
     for t in range(steps - 1, -1, -1):
@@ -57,7 +62,9 @@ def gru_backward(
         h = before[HIDDEN, t]  # (batch, width)
         for i in range(batch):
             for j in range(width):
-                r, z, n = g[i, RESET, j], g[i, KEEP, j], g[i, NEW, j]
+                r = g[i, RESET, j]
+                z = g[i, KEEP, j]
+                n = g[i, NEW, j]
                 by_h = errors[t, i, j] + later[i, j]
                 by_g[i, NEW, j] = by_h * (ONE - z) * (ONE - n * n)
                 by_g[i, KEEP, j] = by_h * (h[i, j] - n) * z * (ONE - z)
@@ -113,8 +120,10 @@ def lstm_backward(
         c, tanh_c = before[CELL, t], squashed[t]  # Before the step, and after it: (batch, width)
         for i in range(batch):
             for j in range(width):
-                write, forget = g[i, INPUT, j], g[i, FORGET, j]
-                content, read = g[i, CONTENT, j], g[i, OUTPUT, j]
+                write = g[i, INPUT, j]
+                forget = g[i, FORGET, j]
+                content = g[i, CONTENT, j]
+                read = g[i, OUTPUT, j]
                 by_h = errors[t, i, j] + later_h[i, j]
                 by_c = by_h * read * (ONE - tanh_c[i, j] * tanh_c[i, j]) + later_c[i, j]
                 by_g[i, INPUT, j] = by_c * content * write * (ONE - write)
@@ -148,7 +157,8 @@ def _stop_at_starts(gradient: Floats, starts: Mask) -> None:
     for i in range(len(gradient)):
         is_start = starts[i]
         for j in range(gradient.shape[1]):
-            gradient[i, j] = ZERO if is_start or abs(gradient[i, j]) < TINY else gradient[i, j]
+            value = gradient[i, j]
+            gradient[i, j] = ZERO if is_start or abs(value) < TINY else value
 
 
 @kernel
@@ -159,8 +169,11 @@ def _logistic(z: np.float32) -> np.float32:
 @kernel
 def _tanh(z: np.float32) -> np.float32:
     """The approximation that dense.py explains. A kernel may not call another file's."""
-    nine, f = np.float32(9), np.float32
-    quarter = (nine if z > nine else -nine if z < -nine else z) * f(0.25)
+    f = np.float32
+    limit = f(9)
+    capped = limit if z > limit else z
+    clipped = -limit if capped < -limit else capped
+    quarter = clipped * f(0.25)
     s = quarter * quarter
     p = quarter * (f(945) + s * (f(105) + s))
     q = f(945) + s * (f(420) + f(15) * s)

@@ -16,7 +16,10 @@ from seqrl_cli.numerics.machine import require_memory
 
 ACTIVATIONS = ("relu", "tanh", "logistic")
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
-ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+# Plain Python numbers would turn a kernel's float32 arithmetic into float64.
+ZERO = np.float32(0)
+HALF = np.float32(0.5)
+ONE = np.float32(1)
 NORM_FLOOR = np.float32(1e-6)
 
 # What a pass keeps, as the rows of one array. Each row holds all the layers, end to end.
@@ -256,10 +259,13 @@ def _activate(y: Floats, bias: Floats, activation: int) -> None:
 @kernel
 def _tanh(z: np.float32) -> np.float32:
     """A Padé approximant and two angle doublings: good to float32, and it vectorises."""
-    nine, f = np.float32(9), np.float32
-    quarter = (nine if z > nine else -nine if z < -nine else z) * f(0.25)
+    f = np.float32
+    limit = f(9)  # From here on, tanh is 1 to float32's precision.
+    capped = limit if z > limit else z  # Written as comparisons, so that NaN stays NaN.
+    clipped = -limit if capped < -limit else capped
+    quarter = clipped * f(0.25)
     s = quarter * quarter
-    p = quarter * (f(945) + s * (f(105) + s))
+    p = quarter * (f(945) + s * (f(105) + s))  # tanh(z / 4) ≈ p / q
     q = f(945) + s * (f(420) + f(15) * s)
     p, q = f(2) * p * q, p * p + q * q  # tanh 2a = 2 tanh a / (1 + tanh² a), for tanh a = p / q
     return f(2) * p * q / (p * p + q * q)
@@ -268,7 +274,8 @@ def _tanh(z: np.float32) -> np.float32:
 @kernel
 def _times_slope(error: Floats, y: Floats, activation: int) -> None:
     """Each activation's derivative can be had from its output y."""
-    errors, outputs = error.reshape(-1), y.reshape(-1)
+    errors = error.reshape(-1)
+    outputs = y.reshape(-1)
     if activation == RELU:
         for i in range(len(errors)):
             errors[i] = errors[i] if outputs[i] > ZERO else ZERO

@@ -42,7 +42,10 @@ class Graph:
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
         """An operand that is not a name becomes a constant of its own type."""
-        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        names = []
+        for operand in operands:
+            is_name = isinstance(operand, str)
+            names.append(operand if is_name else self._constant(operand))
         result = f"{kind}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [result], **attributes))
         return result
@@ -99,7 +102,8 @@ def dense(graph: Graph, net: Dense, x: str) -> str:
 
 def recurrent(graph: Graph, net: Recurrent, x: str, memory: str) -> tuple[str, str]:
     """One step: the outputs, and the next memory."""
-    op, width = graph.op, net.width
+    op = graph.op
+    width = net.width
     h = graph.columns(memory, 0, width)
     by_input = graph.linear(x, net.input_matrix, net.bias)  # (batch, gates × width)
     by_memory = op("MatMul", h, net.memory_matrix)

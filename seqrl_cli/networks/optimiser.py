@@ -8,7 +8,10 @@ from seqrl_cli.contract import State
 from seqrl_cli.numerics.arrays import Floats, aligned_zeros
 from seqrl_cli.numerics.compiled import kernel
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+# Adam's usual constants (Kingma and Ba 2015).
+BETA1 = 0.9  # How much of the mean gradient each step keeps.
+BETA2 = 0.999  # The same, for its mean square.
+EPSILON = 1e-8  # It keeps the step finite where the gradient is 0.
 TINY = np.float32(1e-30)  # Moments that decayed on into denormal numbers would be very slow.
 
 
@@ -31,7 +34,8 @@ class Optimiser:
         return {"mean": self.mean, "square": self.square, "updates": self.updates}
 
     def restore(self, state: State) -> None:
-        self.mean[:], self.square[:] = state["mean"], state["square"]
+        self.mean[:] = state["mean"]
+        self.square[:] = state["square"]
         self.updates = state["updates"]
 
 

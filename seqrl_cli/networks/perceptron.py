@@ -49,7 +49,8 @@ class Perceptron:
         self.network = Dense(sizes, model.activation, weights)
 
     def inputs(self, x: Array) -> Floats:
-        mean, deviation = self.scales["x_mean"], self.scales["x_std"]
+        mean = self.scales["x_mean"]
+        deviation = self.scales["x_std"]
         phi = self.basis(x) if self.basis else (x - mean) / deviation
         return np.ascontiguousarray(phi if isinstance(phi, np.ndarray) else phi.toarray(), np.float32)
 
@@ -74,8 +75,10 @@ class Perceptron:
     def _cross_entropy(
         self, inputs: Floats, p: Floats, targets: Floats, weights: Floats | None
     ) -> tuple[float, Floats]:
-        shares = np.float32(1 / len(p)) * (np.float32(1) if weights is None else weights)  # (batch, 1)
-        loss = -(shares * targets * np.log(p + np.float32(1e-30))).sum()
+        equal_share = np.float32(1 / len(p))
+        shares = equal_share if weights is None else equal_share * weights  # (batch, 1)
+        log_p = np.log(p + np.float32(1e-30))  # Finite even where p is 0: (batch, classes)
+        loss = -(shares * targets * log_p).sum()
         return float(loss), self.network.backward(inputs, shares * (p - targets))
 
     def predict(self, x: Array) -> Array:

@@ -30,7 +30,8 @@ class Recurrent:
         self.cell_size = (self.inputs + self.width + 1) * self.gates * self.width
         count = self.cell_size + weight_count(sizes[1:])
         require_memory(4 * 6 * count, "the network", "lower model.hidden")
-        self.weights, self.gradient = aligned_zeros(count), aligned_zeros(count)
+        self.weights = aligned_zeros(count)
+        self.gradient = aligned_zeros(count)
         self.input_matrix, self.memory_matrix, self.bias = self._cell_in(self.weights)
         self.top = Dense(sizes[1:], activation, self.weights[self.cell_size :])
         self._initialise(rng)
@@ -46,7 +47,8 @@ class Recurrent:
         steps, batch = starts.shape
         gates = inputs @ self.input_matrix
         gates += self.bias
-        self._gates, self._starts = gates.reshape(steps, batch, self.gates, self.width), starts
+        self._gates = gates.reshape(steps, batch, self.gates, self.width)
+        self._starts = starts
         self._before = np.empty((self.parts, steps, batch, self.width), np.float32)
         self._after = np.empty_like(self._before)
         by_part = memory.reshape(batch, self.parts, self.width).transpose(1, 0, 2).copy()
@@ -99,6 +101,7 @@ class Recurrent:
         log_spans = np.linspace(-1, np.log(LONGEST_FIRST_MEMORY), self.width)
         biases = self.bias.reshape(self.gates, self.width)
         if self.is_lstm:
-            biases[cells.FORGET], biases[cells.INPUT] = log_spans, -log_spans
+            biases[cells.FORGET] = log_spans
+            biases[cells.INPUT] = -log_spans
         else:
             biases[cells.KEEP] = log_spans

@@ -39,9 +39,12 @@ class Memoryless:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.device = getattr(network, "device", "cpu")
-        self.backward, self.optimiser = network.backward, network.optimiser
-        self.rescale_outputs, self.is_finite = network.rescale_outputs, network.is_finite
-        self.state, self.restore = network.state, network.restore
+        self.backward = network.backward
+        self.optimiser = network.optimiser
+        self.rescale_outputs = network.rescale_outputs
+        self.is_finite = network.is_finite
+        self.state = network.state
+        self.restore = network.restore
 
     def step(self, inputs: Array, memory: Floats) -> tuple[Floats, Floats]:
         return self.network(inputs), memory

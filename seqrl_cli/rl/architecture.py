@@ -15,7 +15,8 @@ from seqrl_cli.rl.encoder import Encoder
 from seqrl_cli.rl.settings import AgentNetwork
 
 Sight = Literal["table", "vector", "board", "screen"]
-SMALLEST_BOARD, SMALLEST_SCREEN = 3, 36
+SMALLEST_BOARD = 3  # The side of one filter.
+SMALLEST_SCREEN = 36  # The side that a screen's three strided layers need.
 MOST_THREADS = 8
 VALIDATION_STEPS = 20_000
 
@@ -38,9 +39,11 @@ def _shorter_side(shape: tuple[int, ...]) -> int:
 
 def automatic_for(sight: Sight, space: Space, time_limit: int) -> dict[str, Any]:
     """The settings that follow from the observations, whatever the method."""
-    is_screen, is_picture = sight == "screen", sight in ("board", "screen")
+    is_screen = sight == "screen"
+    is_picture = sight in ("board", "screen")
     shape = space.shape or ()
-    is_grey = len(shape) == 2 or (len(shape) == 3 and min(shape) == 1)
+    has_one_channel = len(shape) == 3 and min(shape) == 1
+    is_grey = len(shape) == 2 or has_one_channel
     fewest_episodes = 3 if is_screen else 20
     automatic = {
         "threads": min(usable_cores(), MOST_THREADS) if is_screen else 1,

@@ -40,7 +40,8 @@ class Gaussian:
     """The outputs are the means. Each number of an action has one deviation σ, whatever the state."""
 
     def __init__(self, outputs: Floats, log_std: Floats) -> None:
-        self.mean, self.log_std = outputs, log_std
+        self.mean = outputs
+        self.log_std = log_std
 
     def sample(self, rng: np.random.Generator) -> Array:
         return self.mean + np.exp(self.log_std) * rng.standard_normal(self.mean.shape, np.float32)
@@ -58,10 +59,12 @@ class Gaussian:
 @kernel
 def _softmax(logits: Floats) -> tuple[Floats, Floats, Floats]:
     rows, actions = logits.shape
-    p, log_p = np.empty_like(logits), np.empty_like(logits)
+    p = np.empty_like(logits)
+    log_p = np.empty_like(logits)
     entropies = np.zeros(rows, np.float32)
     for i in range(rows):
-        highest, total = logits[i, 0], np.float32(0)
+        highest = logits[i, 0]
+        total = np.float32(0)
         for a in range(actions):
             highest = max(highest, logits[i, a])
         for a in range(actions):
@@ -113,7 +116,8 @@ def _softmax_gradient(
 
 @kernel
 def _gaussian_log_probs(mean: Floats, log_std: Floats, actions: Floats) -> Floats:
-    log_probs, std = np.zeros(len(mean), np.float32), np.exp(log_std)
+    log_probs = np.zeros(len(mean), np.float32)
+    std = np.exp(log_std)
     for i in range(len(mean)):
         for j in range(len(std)):
             z = (actions[i, j] - mean[i, j]) / std[j]

@@ -14,7 +14,8 @@ from seqrl_cli.control.view import View
 
 class Explorer:
     def __init__(self, max_hold: int, rng: np.random.Generator) -> None:
-        self.max_hold, self.rng = max_hold, rng
+        self.max_hold = max_hold
+        self.rng = rng
         self.action: Any = 0
         self.steps_left = 0
         self.holds = self.random_steps = 0

@@ -25,7 +25,8 @@ class FrameReplay(Replay):
         self.last_frames: dict[str, Array] = {}
 
     def _keep_observations(self, slot: int, observation: Array, following: Array) -> None:
-        size, t = self.frames.shape[1], self.added
+        size = self.frames.shape[1]
+        t = self.added
         goes_on = t > 0 and self.endings[slot - 1] == GOES_ON
         self.depths[slot] = self.depths[slot - 1] + 1 if goes_on else 0
         if t and self.endings[slot - 1] == TRUNCATED:  # Its last frame is about to be overwritten.

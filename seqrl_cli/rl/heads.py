@@ -9,7 +9,8 @@ from seqrl_cli.numerics.compiled import kernel
 @kernel
 def dueling_q(heads: Floats) -> Floats:
     """Q(s, a) = V(s) + A(s, a) - mean A(s, ·), where V is the first output (Wang et al. 2016)."""
-    rows, actions = len(heads), heads.shape[1] - 1
+    rows = len(heads)
+    actions = heads.shape[1] - 1
     q = np.empty((rows, actions), np.float32)
     for i in range(rows):
         total = np.float32(0)
@@ -36,7 +37,8 @@ def dueling_gradient(q_gradient: Floats) -> Floats:
 @kernel
 def critic_loss(values: Floats, targets: Floats) -> tuple[float, Floats]:
     """The mean of ½ (value - target)², and the gradient of the values, which are (batch, 1)."""
-    loss, gradient = 0.0, np.empty_like(values)
+    loss = 0.0
+    gradient = np.empty_like(values)
     for i in range(len(values)):
         error = values[i, 0] - targets[i]
         loss += 0.5 * error * error

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 BLOCK_ROWS = 512
-PLOTTED_EPISODES, PLOTTED_STATES = 20, 10_000
+PLOTTED_EPISODES = 20
+PLOTTED_STATES = 10_000  # Long episodes fill a figure sooner, so fewer are played.
 
 
 class AgentModel(ABC):
@@ -79,7 +80,7 @@ class AgentModel(ABC):
         from seqrl_cli.control.tables import allowed_actions, read_observations
 
         task = self.task
-        stacked = Columns(*(np.tile(part, task.frames) for part in vars(task.columns).values()))
+        stacked = Columns.joined([task.columns] * task.frames)
         table, observations = read_observations(source, stacked)
         allowed = allowed_actions(table, task.action_size) if task.choices else None
         if self.saw_masks and "mask_0" not in table.frame:
@@ -96,7 +97,8 @@ class AgentModel(ABC):
         from seqrl_cli.control.maps import policy_figure
         from seqrl_cli.rl.figures import value_against_return
 
-        player, played = self.player, list[Trajectory]()
+        player = self.player
+        played = list[Trajectory]()
         with player.episode() as episode:
             for trajectory in play(episode, player.policy, self.settings.eval.seed, PLOTTED_EPISODES):
                 played.append(trajectory)

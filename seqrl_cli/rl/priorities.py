@@ -16,7 +16,8 @@ class Priorities:
     """A binary tree in which node i is the sum of nodes 2i and 2i + 1. Its leaves are the priorities."""
 
     def __init__(self, capacity: int, alpha: float) -> None:
-        self.alpha, self.highest = alpha, 1.0
+        self.alpha = alpha
+        self.highest = 1.0
         self.tree = np.zeros(2 * capacity)
         self.leaves = self.tree[capacity:]
 
@@ -25,7 +26,7 @@ class Priorities:
         _set(self.tree, np.array([slot]), np.array([self.highest]))
 
     def update(self, slots: Indices, errors: Floats) -> None:
-        priorities = (abs(errors).astype(float) + 1e-4) ** self.alpha
+        priorities = (abs(errors).astype(float) + 1e-4) ** self.alpha  # Even δ = 0 keeps some chance.
         self.highest = max(self.highest, float(priorities.max()))
         _set(self.tree, slots, priorities)
 
@@ -36,7 +37,8 @@ class Priorities:
         return {"tree": self.tree, "highest": self.highest}
 
     def restore(self, state: State) -> None:
-        self.tree[:], self.highest = state["tree"], state["highest"]
+        self.tree[:] = state["tree"]
+        self.highest = state["highest"]
 
 
 @kernel
@@ -52,12 +54,15 @@ def _set(tree: Array, slots: Indices, priorities: Array) -> None:
 @kernel
 def _find(tree: Array, masses: Array) -> Indices:
     """The leaf at which the running sum passes each mass."""
-    slots, capacity = np.empty(len(masses), np.int64), len(tree) // 2
+    slots = np.empty(len(masses), np.int64)
+    capacity = len(tree) // 2
     for i in range(len(masses)):
-        node, mass = 1, masses[i]
+        node = 1
+        mass = masses[i]
         while node < capacity:
-            node *= 2
-            if mass >= tree[node] and tree[node + 1] > 0:
-                node, mass = node + 1, mass - tree[node]
+            node *= 2  # The left child.
+            if mass >= tree[node] and tree[node + 1] > 0:  # Rounding must not lead to an empty slot.
+                mass -= tree[node]
+                node += 1
         slots[i] = node - capacity
     return slots

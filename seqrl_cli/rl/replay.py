@@ -43,7 +43,8 @@ class Replay:
     def __init__(self, capacity: int, actions: int, observation_size: int, continuous: bool = False) -> None:
         """`actions` is how many discrete ones there are, or how many numbers make a continuous one."""
         self.require_room(capacity, 8 * observation_size + 6 * actions)
-        self.capacity, self.added = capacity, 0
+        self.capacity = capacity
+        self.added = 0
         self.observations = np.zeros((capacity, observation_size), np.float32)
         self.actions: Array = (
             np.zeros((capacity, actions), np.float32) if continuous else np.zeros(capacity, np.int64)
@@ -113,13 +114,16 @@ class Replay:
             batch.returns,
             batch.discounts,
         )
-        batch.slots, batch.actions = slots, self.actions[slots]
+        batch.slots = slots
+        batch.actions = self.actions[slots]
         self._fetch_observations(slots, last, batch)
         if self.has_masks:
-            batch.barred, batch.next_barred = self.barred[slots, 0], self.barred[last, 1]
+            batch.barred = self.barred[slots, 0]
+            batch.next_barred = self.barred[last, 1]
 
     def _keep_observations(self, slot: int, observation: Array, following: Array) -> None:
-        self.observations[slot], self.next_observations[slot] = observation, following
+        self.observations[slot] = observation
+        self.next_observations[slot] = following
 
     def _fetch_observations(self, slots: Indices, last: Indices, batch: Batch) -> None:
         self.observations.take(slots, 0, batch.observations, "clip")
@@ -130,7 +134,8 @@ class Replay:
         return {"added": self.added, "has_masks": self.has_masks, **columns}
 
     def restore(self, state: State) -> None:
-        self.added, self.has_masks = state["added"], state["has_masks"]
+        self.added = state["added"]
+        self.has_masks = state["has_masks"]
         for name in _COLUMNS:
             getattr(self, name)[: len(self)] = state[name]
 
@@ -159,7 +164,9 @@ def n_step_returns(
     """
     last = np.empty_like(slots)
     for i in range(len(slots)):
-        slot, total, discount = slots[i], 0.0, 1.0
+        slot = slots[i]
+        total = 0.0
+        discount = 1.0
         for k in range(n_step):
             total += discount * rewards[slot]
             discount *= gamma
@@ -169,7 +176,8 @@ def n_step_returns(
             slot = following
         if endings[slot] == TERMINATED:
             discount = 0.0
-        last[i], discounts[i] = slot, discount
+        last[i] = slot
+        discounts[i] = discount
         returns[i] = (total - (1 - discount) * centre) / unit
     return last
 

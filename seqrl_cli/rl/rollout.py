@@ -52,7 +52,8 @@ class Rollout:
         return {"length": self.length, "has_masks": self.has_masks, "arrays": arrays}
 
     def restore(self, state: State) -> None:
-        self.length, self.has_masks = state["length"], state["has_masks"]
+        self.length = state["length"]
+        self.has_masks = state["has_masks"]
         for name, array in self._arrays().items():
             array[: self.length] = state["arrays"][name]
 

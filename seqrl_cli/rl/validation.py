@@ -40,7 +40,8 @@ def validate(
     remembers: bool = False,
 ) -> Validation:
     """Every validation plays the same episodes, so that two of them differ by less than chance."""
-    means, summaries = Averages(), []
+    means = Averages()
+    summaries = []
     for played in play(episode, policy, first_seed(seed, "validation"), count):
         summaries.append(played.summary)
         if values:

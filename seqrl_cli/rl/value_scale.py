@@ -61,7 +61,8 @@ class RewardStatistics:
         return self.surprises <= SETTLING_SURPRISES
 
     def scale(self, gamma: float) -> Scale:
-        mean, end_rate = self.total / self.steps, self.endings / self.steps
+        mean = self.total / self.steps
+        end_rate = self.endings / self.steps
         # The constant V for which δ = r + γ V (1 - terminated) - V is 0 on average.
         centre = mean / max(1 - gamma * (1 - end_rate), 1 / LONGEST_HORIZON)
         # Apart from a constant, δ is the reward less this value, which termination forgoes.

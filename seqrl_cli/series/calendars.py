@@ -8,7 +8,9 @@ import numpy as np
 from seqrl_cli.tables.days import MOMENT
 
 SECOND = 1_000_000
-HOUR, DAY, WEEK = 3600 * SECOND, 86_400 * SECOND, 604_800 * SECOND
+HOUR = 3600 * SECOND
+DAY = 86_400 * SECOND
+WEEK = 604_800 * SECOND
 MONTH = 30.436875 * DAY
 SPANS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND}
 
@@ -51,8 +53,11 @@ class Calendar:
         """The steps in the natural period: a day, a week or a year."""
         if self.open:
             days = self.stamps(np.arange(len(self.open))).view(np.int64) % WEEK // DAY
-            counts = np.unique(np.unique(days, return_counts=True)[1])
-            return int(counts[0]) if len(counts) == 1 and counts[0] > 1 else len(self.open)
+            _, steps_per_day = np.unique(days, return_counts=True)
+            days_are_alike = (steps_per_day == steps_per_day[0]).all()
+            if days_are_alike and steps_per_day[0] > 1:
+                return int(steps_per_day[0])
+            return len(self.open)
         if self.unit == "microsecond" and self.step >= DAY:
             return {DAY: 7, WEEK: 52, 2 * WEEK: 26, 4 * WEEK: 13}.get(int(self.step), 1)
         period = {"number": 0, "microsecond": DAY, "month": 12 * len(self.days)}[self.unit]
@@ -87,7 +92,8 @@ class Calendar:
             return replace(self, origin=time.item())
         if self.unit == "microsecond":
             return replace(self, origin=int(time.astype(int)), open=[])
-        month, clock = int(time.astype("M8[M]").astype(int)), int(time.astype(int) % DAY)
+        month = int(time.astype("M8[M]").astype(int))  # Counted from January 1970.
+        clock = int(time.astype(int) % DAY)
         return replace(self, origin=month, days=[time.item().day], weekdays=False, clock=clock)
 
     def _in_months(self, months: np.ndarray, days: np.ndarray) -> np.ndarray:

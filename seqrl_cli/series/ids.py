@@ -10,7 +10,8 @@ from seqrl_cli.tables.table import Table
 
 def number_series(table: Table, names: list[str], times: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's series, counted from 0 in the order of their ids; and those, as (series, columns)."""
-    series, labels = np.zeros(len(table.frame), np.int64), np.empty((1, 0), object)
+    series = np.zeros(len(table.frame), np.int64)
+    labels = np.empty((1, 0), object)
     for name in names:
         codes, texts = pd.factorize(table.frame[name].astype("str"), sort=True)
         series, pairs = pd.factorize(series * len(texts) + codes, sort=True)
@@ -30,8 +31,11 @@ def _respellings_joined(
     commonest = pd.Series(np.bincount(series)).groupby(groups).transform("idxmax").to_numpy()
     own = np.arange(len(labels))
     joined = np.where(stays_apart, own, commonest)
-    for first in np.flatnonzero(joined != own)[:1]:
-        count, was, now = (joined != own).sum(), " / ".join(labels[first]), " / ".join(labels[joined[first]])
+    respelt = np.flatnonzero(joined != own)
+    if count := len(respelt):
+        example = respelt[0]
+        was = " / ".join(labels[example])
+        now = " / ".join(labels[joined[example]])
         log.warning(
             f"{name}: took {was!r} for {now!r}; ids that differ only in spelling, and were joined: {count}"
         )

@@ -38,13 +38,24 @@ def infer_calendar(times: np.ndarray, earlier: np.ndarray, later: np.ndarray) ->
     if usual < SHORTEST_MONTH and not (gaps % usual).any():
         return _aligned(fixed, ticks, usual)
     nearest = min(ROUND_STEPS, key=lambda step: abs(np.log(step / np.median(gaps))))
-    agreed = [step for step in (usual, nearest) if np.median(abs(gaps / step - np.rint(gaps / step))) < 0.15]
+    agreed = [step for step in (usual, nearest) if _roughly_divides(step, gaps)]
     candidates = _monthly(times, gaps)
     candidates += [_aligned(fixed, ticks, step) for step in agreed if 5 * step > np.median(gaps)]
     best = min(candidates or [_aligned(fixed, ticks, usual)], key=misfit)
     # A logger that waits between readings keeps a step of its own, a little over the one it was set to.
     drifting = _aligned(fixed, ticks, round(_mean_step(gaps)))
-    return drifting if misfit(best)[0] and not misfit(drifting)[0] and len(gaps) > 20 else best
+    best_faults, _ = misfit(best)
+    if best_faults and len(gaps) > 20:  # A few times would fit their own mean step by chance.
+        drifting_faults, _ = misfit(drifting)
+        if not drifting_faults:
+            return drifting
+    return best
+
+
+def _roughly_divides(step: float, gaps: np.ndarray) -> bool:
+    steps = gaps / step
+    remainders = abs(steps - np.rint(steps))
+    return bool(np.median(remainders) < 0.15)  # For gaps that have nothing to do with the step, it is 0.25.
 
 
 def is_off(calendar: Calendar, errors: np.ndarray) -> np.ndarray:
@@ -61,7 +72,9 @@ def _monthly(times: np.ndarray, gaps: np.ndarray) -> list[Calendar]:
         shapes = [replace(shape, days=[day]) for day in (31, _commonest(days), 30, 29)]
         shapes += [replace(shape, days=[day], weekdays=True) for day in (1, 31)]
         return [_aligned(each, months.view(np.int64), step) for each in shapes]
-    early, late = days[days < days.mean()], days[days > days.mean()]
+    # Twice a month: one day early in it, and one late.
+    early = days[days < days.mean()]
+    late = days[days > days.mean()]
     if np.median(gaps) < 12 * DAY or not early.size:
         return []
     origin = int(months[0].astype(int))
@@ -112,7 +125,8 @@ def without_closed(calendar: Calendar, times: np.ndarray, only_weekends: bool) -
     if calendar.unit != "microsecond" or not 60 * SECOND <= step <= DAY or DAY % step:
         return calendar
     positions = np.unique(calendar.locate(times)[0])
-    per_week, per_day = WEEK // step, DAY // step
+    per_week = WEEK // step
+    per_day = DAY // step
     slots = np.arange(per_week)
     # For each step of the week: how often it has a row, and how often it came round.
     seen = np.bincount(positions % per_week, minlength=per_week)

@@ -11,7 +11,8 @@ MOST_LEVELS = 200
 
 def read_inputs(table: Table, names: list[str], is_training: bool) -> tuple[list[list[str]], np.ndarray]:
     """The terms, as in a Collection, and their values as (rows, terms)."""
-    terms, blocks = [], [np.empty((len(table.frame), 0))]
+    terms = []
+    blocks = [np.empty((len(table.frame), 0))]
     for name in names:
         if table.frame[name].dtype.kind == "f":
             table.require_range(name)

@@ -47,10 +47,12 @@ def read_series(source: Any, settings: SeriesSettings, like: dict | None = None)
 
 
 def _check_settings(settings: SeriesSettings) -> None:
-    target, time = as_list(settings.target), as_list(settings.time)
+    target = as_list(settings.target)
+    time = as_list(settings.time)
     known = _input_names(settings)
     names = [*target, *time, *known, *as_list(settings.id)]
-    if twice := [name for name in names if names.count(name) > 1]:
+    twice = [name for name in names if names.count(name) > 1]
+    if twice:
         raise InputError(
             f"data.target, time, id, known and past name {twice[0]!r} twice; give each column one role"
         )
@@ -73,7 +75,8 @@ def _input_names(settings: SeriesSettings) -> list[str]:
 def _read_long(cells: Cells, settings: SeriesSettings, like: dict | None) -> Collection:
     if cells.short_row:
         raise cells.short_row
-    targets, time = as_list(settings.target), as_list(settings.time)
+    targets = as_list(settings.target)
+    time = as_list(settings.time)
     table = _with_keys(cells, _long_request(settings), settings, like)
     for name in targets:
         table.require_range(name)
@@ -97,7 +100,8 @@ def _read_wide(cells: Cells, settings: SeriesSettings, like: dict | None) -> Col
         problem = f"the id {' / '.join(labels[first])!r} is also on {table.unit} {table.lines[first]}"
         raise InputError(f"{table.where(second)}: {problem}; give each row its own id, or set data.target")
     one_series = np.zeros(len(steps), np.int64)
-    times, timeline = NO_TIMES, in_file_order(one_series)
+    times = NO_TIMES
+    timeline = in_file_order(one_series)
     if are_times(steps) or (settings.date_format and len(steps)):
         header = Table(steps.to_frame("time"), table.name, pd.RangeIndex(2, len(steps) + 2), "column")
         times = read_times(header, ["time"], settings, like)
@@ -156,7 +160,8 @@ def _on_grid(
     if not observed.any():
         raise InputError(f"{name} has no value to forecast from; fill some in, or set data.target")
     spans = pd.Series(positions[observed]).groupby(series[observed]).agg(["min", "max"])
-    present, starts = spans.index.to_numpy(), spans["min"].to_numpy()
+    present = spans.index.to_numpy()
+    starts = spans["min"].to_numpy()
     if len(present) < len(labels):
         empty = np.delete(labels, present, axis=0)
         log.warning(f"{name}: left out {len(empty):,} series with no value, such as {' / '.join(empty[0])!r}")
@@ -172,14 +177,16 @@ def _on_grid(
         return grid
 
     lengths = spans["max"].to_numpy() - starts + 1
-    ids, shifts = labels[present].tolist(), timeline.shifts[present]
+    ids = labels[present].tolist()
+    shifts = timeline.shifts[present]
     return Collection(
         ids, offsets, spread(values), spread(known), lengths, starts, shifts, timeline.calendar, name=name
     )
 
 
 def _named(collection: Collection, times: Times, settings: SeriesSettings, mark: str) -> Collection:
-    time, ids = as_list(settings.time), as_list(settings.id)
+    time = as_list(settings.time)
+    ids = as_list(settings.id)
     targets = as_list(settings.target) or ["value"]
     unnamed = "step" if collection.calendar.unit == "number" else "date"
     unnamed += "_" * (unnamed in targets + ids)

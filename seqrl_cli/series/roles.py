@@ -28,7 +28,8 @@ def guess_roles(cells: Cells, settings: SeriesSettings) -> SeriesSettings:
     named = {name for role in roles for name in as_list(role)}
     free = [name for name in cells.columns if name not in named]
     kinds = pd.Series([_kind(cells, name, settings) for name in free], free, dtype=str)
-    dates, clocks = list(kinds.index[kinds == "date"]), list(kinds.index[kinds == "clock"])
+    dates = list(kinds.index[kinds == "date"])
+    clocks = list(kinds.index[kinds == "clock"])
     if len(dates) > 1 and settings.time is None:
         raise InputError(f"{cells.name}: {' and '.join(dates[:2])} both hold dates; set data.time to one")
     time = settings.time
@@ -63,7 +64,10 @@ def _hours(cells: Cells, date: str, names: list[str], settings: SeriesSettings) 
     """The columns of hours and minutes, if a series has several rows for a day."""
     keys = pd.DataFrame({name: _head(cells, name) for name in [*as_list(settings.id), date]})
     has_clock = keys[date].astype("str").str.contains(":").any()
-    return _named_like(PARTS[3:], names) if keys.duplicated().any() and not has_clock else []
+    repeats_a_day = keys.duplicated().any()
+    if has_clock or not repeats_a_day:
+        return []
+    return _named_like(PARTS[3:], names)
 
 
 def _years(cells: Cells, names: list[str], settings: SeriesSettings) -> list[str]:

@@ -31,7 +31,8 @@ class Times:
 
 def complaint_about(table: Table, names: list[str]) -> Complaint:
     def complain(row: int, problem: str) -> InputError:
-        stamp = " ".join(str(table.frame[name].iloc[row])[:60] for name in names)
+        cells = [table.frame[name].iloc[row] for name in names]
+        stamp = " ".join(str(cell)[:60] for cell in cells)
         return InputError(f"{table.where(row)}: the time {stamp!r} {problem}")
 
     return complain
@@ -43,7 +44,9 @@ def read_times(
     complain = complaint_about(table, names)
     column, *others = (table.frame[name] for name in names)
     if others and column.dtype.kind != "M" and column.str.fullmatch(r"\d{4}").all():
-        column, others = _joined(column, *(part.astype("str") for part in others)), []
+        finer_parts = [part.astype("str") for part in others]  # The first column holds only the year.
+        column = _joined(column, *finer_parts)
+        others = []
     codes, cells, about_cell = each_once(column, complain)
     cells = cells if settings.date_format else bare_years(cells)
     was_count = like and like["calendar"]["unit"] == "number" and cells.dtype.kind != "M"
@@ -71,7 +74,8 @@ def read_times(
 
 def _joined(years: pd.Series, parts: pd.Series, *finer: pd.Series) -> pd.Series:
     """One column from a year's; a month's, a quarter's or a week's; and then any day, hour and minute."""
-    name, most = str(parts.name).lower(), pd.to_numeric(parts, errors="coerce").max()
+    name = str(parts.name).lower()
+    most = pd.to_numeric(parts, errors="coerce").max()
     unit = "-"
     if not name.startswith("m") and parts.str.isdigit().all():
         if name.startswith("w") or (most > 12 and not finer):
@@ -121,8 +125,10 @@ def _on_one_clock(dates: Dates, complain: Complaint) -> tuple[np.ndarray, int | 
     is_coarser = wall_step > utc_step and (len(wall) > 2 or wall_step >= DAY)
     wall_hours, utc_hours = (len(pd.unique(ticks % DAY // HOUR)) for ticks in (wall, utc))
     # Round the clock, the change itself skips one hour or repeats one.
-    keeps_hours = wall_hours < min(utc_hours, 23) and len(pd.unique(wall)) >= len(pd.unique(utc))
-    return (wall if is_coarser or keeps_hours else utc + latest).view(MOMENT), latest // SECOND
+    has_fewer_hours = wall_hours < min(utc_hours, 23)
+    keeps_hours = has_fewer_hours and len(pd.unique(wall)) >= len(pd.unique(utc))
+    moments = wall if is_coarser or keeps_hours else utc + latest
+    return moments.view(MOMENT), latest // SECOND
 
 
 def without_summer_time(times: np.ndarray, series: np.ndarray) -> np.ndarray:

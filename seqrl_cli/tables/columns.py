@@ -16,7 +16,9 @@ Kind = Literal["number", "text", "any", "keep", "drop"]
 
 def loosely(name: object) -> str:
     """A name without its letter case, its padding, a comment sign, and the way its accents are stored."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().lstrip("# ").split()) or str(name)
+    folded = unicodedata.normalize("NFKC", str(name)).casefold()
+    words = folded.lstrip("# ").split()
+    return " ".join(words) or str(name)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def _position(name: str, titles: list[str], place: str) -> int:
         )
     if found:
         return found[0]
-    advice = suggestion(name, [title.strip()[:80] for title in titles[:30] if title.strip()])
+    trimmed = [title.strip()[:80] for title in titles[:30]]  # A huge header must not flood the message.
+    advice = suggestion(name, [title for title in trimmed if title])
     if titles[0] == "column 1":
         advice += ", or add a row of column names"
     elif len(titles) == 1:

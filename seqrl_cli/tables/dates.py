@@ -39,7 +39,9 @@ def are_counts(cells: pd.Series) -> bool:
 def are_dates(cells: pd.Series, share: float = 0.5) -> bool:
     if cells.dtype.kind == "M" or cells.empty or are_counts(cells):
         return cells.dtype.kind == "M"
-    return pd.DataFrame(readings_of(_split(cells)["date"])).notna().any(axis=1).mean() > share
+    readings = pd.DataFrame(readings_of(_split(cells)["date"]))  # (cells, ways to read a date)
+    is_date = readings.notna().any(axis=1)
+    return is_date.mean() > share
 
 
 def parse_dates(
@@ -58,7 +60,9 @@ def parse_dates(
     parts = _split(cells)
     codes, distinct, about_day = each_once(parts["date"], complain)
     if pattern:
-        days, order = by_format(distinct, re.split(r"[ ,T]*%[HI]", pattern)[0]), order_of(pattern)
+        day_pattern = re.split(r"[ ,T]*%[HI]", pattern)[0]  # All that comes before the hour.
+        days = by_format(distinct, day_pattern)
+        order = order_of(pattern)
         if days.hasnans:
             raise about_day(days.isna().argmax(), f"does not match data.date_format {pattern!r}; correct one")
     else:

@@ -89,14 +89,18 @@ def _starts_with_year(
 ) -> bool:
     """Misread dates scatter over the years, and lose the order of the file."""
     # A reading that fails on a few cells is still a rival, since those may be mistyped.
-    rivals = [reading.dropna() for reading in others.values() if reading.notna().mean() > 0.5]
+    rivals = []
+    for reading in others.values():
+        if reading.notna().mean() > 0.5:
+            rivals.append(reading.dropna())
     if order or not rivals:
         return order in (None, "year")
     sorted_rivals = list(filter(_is_sorted, rivals))
     if _is_sorted(days) != bool(sorted_rivals):
         return _is_sorted(days)
-    if any(_density(rival) >= _density(days) for rival in sorted_rivals or rivals):
-        return False
+    for rival in sorted_rivals or rivals:
+        if _density(rival) >= _density(days):
+            return False
     raise complain(0, f"may have the year first or last; {_ask('year', 'day', example)}")
 
 
@@ -125,12 +129,14 @@ def _ask(first: str, second: str, example: str) -> str:
 def by_format(cells: pd.Series, pattern: str) -> pd.Series:
     cells = cells.mask(cells.isin(["now", "today"]))  # pandas reads these whatever the format.
     if re.search("%[UVW]", pattern) and not re.search("%[auwA]", pattern):  # A week alone is no day.
-        cells, pattern = cells + " 1", f"{pattern} %u"
+        cells = cells + " 1"
+        pattern = f"{pattern} %u"
     try:
         days = pd.to_datetime(cells, format=pattern, errors="coerce").astype(MOMENT)
     except (ValueError, TypeError, re.error) as error:
         raise InputError(f'data.date_format: {error}; write it as in "%d/%m/%Y"') from None
-    return _in_one_century(days) if "%y" in pattern and days.notna().any() else days
+    has_short_years = "%y" in pattern and days.notna().any()
+    return _in_one_century(days) if has_short_years else days
 
 
 def _in_one_century(days: pd.Series) -> pd.Series:

@@ -20,7 +20,8 @@ from seqrl_cli.tables.settings import TableSettings
 from seqrl_cli.tables.table import Cells
 
 SEPARATORS = "\t;|, "  # The last two also occur inside numbers.
-HEAD_BYTES, TAIL_BYTES = 2**22, 2**16
+HEAD_BYTES = 2**22  # The start of a file, in which to look for its header and separator.
+TAIL_BYTES = 2**16  # Its end, in which to look for a footer.
 QUOTED = rb'"(?:[^"]|"")*+"'
 CELL_END = re.compile(rb"[\t;|,]")
 COMMENTS = re.compile(rb"(?:#(?:[ #].*)?\r?\n)+")
@@ -39,9 +40,13 @@ def read_delimited(text: bytes, name: str, request: Request, settings: TableSett
     body = _Body(text, separator, header, request, name)
 
     types = dict.fromkeys(chosen, pa.string())
-    examples = [row.cells for row in head if row.line > header.line and len(row.cells) == len(header.cells)]
-    numbers = [i for i, title in chosen.items() if request.kind(title) in ("number", "any")]
-    numbers = [i for i in numbers if any(is_number(cells[i]) for cells in examples)]
+    below = [row.cells for row in head if row.line > header.line]
+    examples = [cells for cells in below if len(cells) == len(header.cells)]
+    numbers = []  # The columns that may hold numbers, and show one near the top.
+    for i, title in chosen.items():
+        may_hold_numbers = request.kind(title) in ("number", "any")
+        if may_hold_numbers and any(is_number(cells[i]) for cells in examples):
+            numbers.append(i)
     with_points = [cells[i] for cells in examples for i in numbers if "." in cells[i]]
     may_group_digits = separator == ";" or (with_points and all(map(reads_two_ways, with_points)))
     if settings.decimal == "." or not (settings.decimal or may_group_digits):
@@ -85,7 +90,8 @@ def _without_comments(text: bytes) -> bytes:
     rest = text[comments.end() :]
     below = CELL_END.split(rest[:HEAD_BYTES].lstrip().partition(b"\n")[0])
     are_numbers = [bool(re.match(rb'[\s"]*[-+.]?\d', cell)) for cell in below]
-    is_header = are_numbers[0] or (any(are_numbers) and len(below) == len(CELL_END.split(last)))
+    is_as_wide = len(below) == len(CELL_END.split(last))
+    is_header = are_numbers[0] or (any(are_numbers) and is_as_wide)
     header = last.lstrip(b"# ") if is_header and WORDS.match(last.decode()) else b""
     return b"\n" * len(notes) + header + b"\n" + rest
 
@@ -103,7 +109,10 @@ class _Body:
     """The rows between the header and the footer."""
 
     def __init__(self, text: bytes, separator: str, header: Row, request: Request, name: str) -> None:
-        self.text, self.separator, self.header, self.name = text, separator, header, name
+        self.text = text
+        self.separator = separator
+        self.header = header
+        self.name = name
         self.width = len(header.cells)
         self.start = sum(map(len, itertools.islice(io.BytesIO(text), header.line)))
         self.comment_lines = self._blank_comments() if b"\n#" in text else []
@@ -122,7 +131,8 @@ class _Body:
         kept = ~lines.isin(self.comment_lines)
         kept[kept] = rows_to_keep(lines[kept].isin(self._empty_lines()), self.width)
         if not kept.all():
-            table, lines = table.filter(kept), lines[kept]
+            table = table.filter(kept)
+            lines = lines[kept]
         columns = dict(zip(chosen.values(), table.columns, strict=False))
         return Cells(self.name, columns, lines, separator=self.separator, short_row=self.short_row)
 
@@ -200,7 +210,8 @@ class _Body:
 
     def _evened(self) -> tuple[bytes, pd.Index]:
         """The rows with empty cells added or taken off at the end. No cell may shift its column."""
-        evened, lines = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), []
+        evened = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+        lines = []
         writer = csv.writer(evened, delimiter=self.separator)
         for row in self._checked_rows():
             size = len(row.cells)

@@ -59,7 +59,9 @@ class Column:
         if self.kind == "category":
             places = {loosely(level): place for place, level in enumerate(self.levels)}
             codes, labels = pd.factorize(_labels(cells))
-            return np.array([*(places.get(loosely(label), np.nan) for label in labels), np.nan])[codes]
+            by_code = [places.get(loosely(label), np.nan) for label in labels]
+            by_code.append(np.nan)  # A missing cell has the code -1.
+            return np.array(by_code)[codes]
         if cells.dtype.kind != "f":
             raise InputError(f"{table.where(cells.notna().argmax())}: {self.name} should hold numbers")
         return cells.to_numpy()
@@ -78,7 +80,9 @@ class Column:
 
 
 def encode(columns: list[Column], table: Table) -> np.ndarray:
-    return np.hstack([np.empty((len(table.frame), 0)), *(column.encoded(table) for column in columns)])
+    nothing = np.empty((len(table.frame), 0))  # It gives the shape even with no columns.
+    blocks = [column.encoded(table) for column in columns]  # Each (rows, its terms)
+    return np.hstack([nothing, *blocks])
 
 
 def _labels(cells: pd.Series) -> pd.Series:
@@ -89,7 +93,9 @@ def _labels(cells: pd.Series) -> pd.Series:
 
 
 def _moments(table: Table, name: str, order: str | None) -> tuple[pd.Series, str | None]:
-    cells = table.frame[name] if table.frame[name].dtype.kind == "M" else _labels(table.frame[name])
+    cells = table.frame[name]
+    if cells.dtype.kind != "M":  # Not yet dates.
+        cells = _labels(cells)
     present = cells.dropna()
 
     def complain(row: int, problem: str) -> InputError:

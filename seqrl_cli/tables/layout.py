@@ -57,7 +57,8 @@ def find_header(head: list[Row], request: Request, name: str) -> Row:
 
 def _is_data(row: Row, rows: list[Row]) -> bool:
     """Whether a row has a number, and each of its cells is like one below it."""
-    below = [other.cells for other in rows if other.line > row.line and len(other.cells) == len(row.cells)]
+    later = [other.cells for other in rows if other.line > row.line]
+    below = [cells for cells in later if len(cells) == len(row.cells)]
     numbers = np.array([rough_value(cell) for cell in row.cells if is_number(cell)])
     if not numbers.size:
         return False
@@ -109,7 +110,8 @@ def footer_line(
 ) -> int | None:
     """Where the footer begins among these last rows. A label that `recurs` in the file is an id."""
     filled = [row for row in rows if row.filled]
-    first, width = len(filled), len(header.cells)
+    first = len(filled)
+    width = len(header.cells)
     may_be_wide = width > 2 and request.others == "keep" and set(request.kinds.values()) <= {"text"}
     while first and _may_be_footer(filled[first - 1], width):
         first -= 1

@@ -15,7 +15,8 @@ from seqrl_cli.tables.table import Cells
 TRUTHS = {"0": ["false", "no"], "1": ["true", "yes"]}
 SPACERS = " \u00a0\u202f'’"  # These can only separate thousands.
 UNITS = "%$€£¥₹"
-BLOCK_CELLS, SAMPLE_CELLS = 2**18, 200
+BLOCK_CELLS = 2**18  # Working a block at a time keeps the copies of a column's text small.
+SAMPLE_CELLS = 200  # Enough to tell what a column holds.
 
 
 class NotANumber(InputError):

@@ -54,7 +54,8 @@ def read_cells(source: Any, request: Request, settings: TableSettings) -> Cells:
 
 
 def _read_file(file: sources.File, request: Request, settings: TableSettings) -> Cells:
-    name, data = sources.display_name(file), sources.read_bytes(file)
+    name = sources.display_name(file)
+    data = sources.read_bytes(file)
     if data.startswith(WORKBOOK_SIGNATURES):
         return typed.read_workbook(data, name, request, settings.sheet)
     if data.startswith(b"PAR1\x15"):
@@ -83,7 +84,8 @@ def with_types(cells: Cells, request: Request, settings: TableSettings, usual_ma
 
 
 def _kind(cells: Cells, name: str, request: Request, settings: TableSettings) -> Kind:
-    column, kind = cells.columns[name], request.kind(name)
+    column = cells.columns[name]
+    kind = request.kind(name)
     # A column with no name is usually empty, or row numbers that must not become an input.
     if name.startswith(UNNAMED) and name not in request.kinds and kind != "drop":
         if as_text(column, trim=True).isna().all():

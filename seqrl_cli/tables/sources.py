@@ -10,7 +10,8 @@ from seqrl_cli.contract import InputError
 
 MAX_BYTES = 4 * 2**30
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-SAMPLE_BYTES, BLOCK_BYTES = 2**11, 2**20
+SAMPLE_BYTES = 2**11  # Enough text to guess an encoding from.
+BLOCK_BYTES = 2**20  # Working a block at a time saves a second copy of a large file.
 File = Path | str | BinaryIO
 
 
@@ -95,7 +96,8 @@ def rereadable(source: Any) -> Callable[[], Any]:
     """A function that gives the source afresh. A pipe can be read only once, so its bytes are kept."""
     if not is_file(source) or (isinstance(source, Path | str) and Path(source).is_file()):
         return lambda: source
-    name, content = display_name(source), read_bytes(source)
+    name = display_name(source)
+    content = read_bytes(source)
 
     def afresh() -> io.BytesIO:
         file = io.BytesIO(content)

@@ -11,7 +11,8 @@ from seqrl_cli.tables.sources import display_name, is_file, read_bytes, to_utf8
 def read_lines(source: Any, encoding: str | None = None) -> tuple[list[str], str]:
     """The lines of a path, an open binary file or a list of texts; and a name for messages."""
     if is_file(source):
-        name, data = display_name(source), read_bytes(source)
+        name = display_name(source)
+        data = read_bytes(source)
         lines = to_utf8(data, name, encoding).decode().split("\n") if data else [""]
         return cleaned(lines if lines[-1] else lines[:-1]), name
     lines = list(source) if isinstance(source, Iterable) else [source]

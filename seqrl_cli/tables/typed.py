@@ -29,7 +29,9 @@ def read_workbook(data: bytes, name: str, request: Request, sheet: str | None) -
     is_empty = labels.isna().to_numpy()[: footer and footer - header.line - 1]
     body = [body[i] for i in np.flatnonzero(rows_to_keep(is_empty, len(header.cells)))]
     chosen = request.select([_as_text(title) or "" for title in header.cells], f"{name}, row {header.line}")
-    columns = {title: _to_arrow([row.cells[i] for row in body]) for i, title in chosen.items()}
+    columns = {}
+    for i, title in chosen.items():
+        columns[title] = _to_arrow([row.cells[i] for row in body])
     return Cells(name, columns, pd.Index([row.line for row in body]), "row")
 
 
@@ -45,16 +47,22 @@ def _find_sheet(data: bytes, name: str, request: Request, sheet: str | None) -> 
         for title in [sheet] if sheet else visible or book.sheet_names:
             grid = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             sheets[title] = rows = [Row(line, cells) for line, cells in enumerate(grid, 1)]
-            if any(request.matches(row.cells) >= len(request.kinds) for row in rows[:HEAD_ROWS]):
-                return title, rows
+            for row in rows[:HEAD_ROWS]:
+                names_every_column = request.matches(row.cells) >= len(request.kinds)
+                if names_every_column:
+                    return title, rows
         return max(sheets.items(), key=lambda item: len(item[1]))
     except CalamineError as error:
         raise InputError(f"{name} is not a readable workbook ({error}); save it again") from None
 
 
+def _is_empty_text(value: Any) -> bool:
+    return isinstance(value, str) and not value
+
+
 def _to_arrow(values: Sequence[Any]) -> pa.ChunkedArray:
     """Python values of one type keep it. A mixture becomes text."""
-    values = [None if isinstance(value, str) and not value else _with_time(value) for value in values]
+    values = [None if _is_empty_text(value) else _with_time(value) for value in values]
     if len({type(value) for value in values if value is not None}) == 1:
         with suppress(pa.ArrowException, OverflowError):
             return pa.chunked_array([pa.array(values)])
@@ -107,7 +115,8 @@ def _by_position(source: Any, request: Request) -> pd.DataFrame:
     if array.ndim not in (1, 2) or (array.ndim == 1 and any(map(np.ndim, array[:1]))):
         raise ValueError("give a path, a DataFrame, a dict of columns, or rows of equal length")
     frame = pd.DataFrame(array).infer_objects()
-    names, width = list(request.kinds), frame.shape[1]
+    names = list(request.kinds)
+    width = frame.shape[1]
     if width < len(names) or (width > len(names) > 0 and request.others in ("drop", "keep")):
         raise ValueError(f"each row needs {len(names)} values ({', '.join(names)}), not {width}")
     return frame.set_axis(names + numbered_titles(width)[len(names) :], axis=1)
@@ -124,7 +133,8 @@ def _from_frame(frame: pd.DataFrame, request: Request, name: str, is_whole: bool
     lines = pd.RangeIndex(1, len(frame) + 1)
     if is_whole and frame.shape[1] > 1 and frame.iloc[:, 0].hasnans:
         filled = frame.notna().any(axis=1).to_numpy()
-        frame, lines = frame[filled], lines[filled]
+        frame = frame[filled]
+        lines = lines[filled]
     chosen = request.select(list(frame.columns), name)
     return Cells(name, {title: _column(frame.iloc[:, i]) for i, title in chosen.items()}, lines, "row")
 

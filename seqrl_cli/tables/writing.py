@@ -17,7 +17,10 @@ from seqrl_cli.tables.numbers import NUMBER
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 ENDINGS = (*SEPARATORS, ".parquet", ".xlsx")
-XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+# Excel's own limits.
+XLSX_ROWS = 1_048_575  # Below the header.
+XLSX_COLUMNS = 16_384
+XLSX_CHARACTERS = 32_767  # In one cell.
 FORMULA = r"^\s*[-=+@]"
 BLOCK_ROWS = 65_536
 

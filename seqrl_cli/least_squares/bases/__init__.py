@@ -29,7 +29,8 @@ _KINDS: dict[str | None, type[Basis]] = {
 def term_count(model: Architecture, inputs: int) -> int:
     """How many functions the basis would have, without building it."""
     for key in ("size", "period"):
-        if isinstance(given := getattr(model, key), list) and len(given) != inputs:
+        given = getattr(model, key)
+        if isinstance(given, list) and len(given) != inputs:
             raise InputError(f"model.{key} has {len(given)} values for {inputs} inputs")
     return _KINDS[model.basis_kind].count(model, inputs)
 

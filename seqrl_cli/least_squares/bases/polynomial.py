@@ -47,7 +47,10 @@ class Polynomial(Basis):
         return self.restricted(full.T).T
 
     def terms(self, names: Sequence[str]) -> list[str]:
-        factors = [["1", name, *(f"{name}^{k}" for k in range(2, self.degree + 1))] for name in names]
+        factors = []
+        for name in names:
+            powers = [f"{name}^{k}" for k in range(2, self.degree + 1)]
+            factors.append(["1", name, *powers])
         return product_names(factors, self.choices[not self.intercept :])
 
     def restricted(self, by_chebyshev_term: Any) -> Any:

@@ -44,7 +44,9 @@ class Chebyshev(Basis):
         return product_names(factors, self.choices)
 
     def definitions(self, names: Sequence[str]) -> list[str]:
-        factors = [[f"T({k}, {u})" for k in range(self.degree + 1)] for u in self.domain.written(names)]
+        factors = []
+        for u in self.domain.written(names):
+            factors.append([f"T({k}, {u})" for k in range(self.degree + 1)])
         return product_names(factors, self.choices)
 
 
@@ -73,8 +75,12 @@ class Fourier(Basis):
         degree = degree_of(model)
         if model.product == "tensor":
             total = (2 * degree + 1) ** inputs
-        else:  # Pick k inputs, share the degree among them, and give each a cosine or a sine.
-            total = sum(2**k * math.comb(inputs, k) * math.comb(degree, k) for k in range(inputs + 1))
+        else:
+            total = 0
+            for k in range(inputs + 1):
+                picks = math.comb(inputs, k)  # Which k inputs the term depends on.
+                shares = math.comb(degree, k)  # How the degree is shared among them.
+                total += picks * shares * 2**k  # Each takes a cosine or a sine.
         return total - (not model.intercept)
 
     def __call__(self, x: Array) -> Array:
@@ -96,7 +102,9 @@ class Gaussians(Basis):
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
         self.domain = domain
         sizes = sizes_of(model, len(domain.low))
-        self.centres = [np.linspace(-1, 1, n) if n > 1 else np.zeros(1) for n in sizes]
+        self.centres = []
+        for n in sizes:  # A lone centre goes in the middle.
+            self.centres.append(np.linspace(-1, 1, n) if n > 1 else np.zeros(1))
         self.sigmas = [model.width * 2 / max(n - 1, 1) for n in sizes]
         grid = itertools.product(*(range(1, n + 1) for n in sizes))
         self.choices = np.array([[0] * len(sizes), *grid])[not model.intercept :]
@@ -196,7 +204,8 @@ def _harmonics(cos: Array, sin: Array, degree: int) -> Array:
     for i in range(len(cos)):
         for k in range(1, degree + 1):
             for row in range(cos.shape[1]):
-                c, s = (t[i, 2 * k - 3, row], t[i, 2 * k - 2, row]) if k > 1 else (1.0, 0.0)
+                c = t[i, 2 * k - 3, row] if k > 1 else 1.0  # cos (k - 1)a
+                s = t[i, 2 * k - 2, row] if k > 1 else 0.0  # sin (k - 1)a
                 t[i, 2 * k - 1, row] = c * cos[i, row] - s * sin[i, row]
                 t[i, 2 * k, row] = s * cos[i, row] + c * sin[i, row]
     return t

@@ -103,8 +103,6 @@ class Expression:
         return [addend for operand in self.operands for addend in operand.addends()] if is_sum else [self]
 
     def count(self, name: str) -> int:
-        return (
-            sum(operand.count(name) for operand in self.operands)
-            if self.operands
-            else int(self.symbol == name)
-        )
+        if not self.operands:
+            return int(self.symbol == name)
+        return sum(operand.count(name) for operand in self.operands)

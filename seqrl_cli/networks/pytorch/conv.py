@@ -26,7 +26,9 @@ class ConvNet(nn.Module):
     ) -> None:
         """`shape` is the number of frames, and then one frame's three sizes."""
         super().__init__()
-        self.shape, self.channels_first, self.scale = shape, channels_first, scale
+        self.shape = shape
+        self.channels_first = channels_first
+        self.scale = scale
         sides = shape[2:] if channels_first else shape[1:3]
         channels = math.prod(shape) // math.prod(sides)
         self.convolutions = nn.Sequential()

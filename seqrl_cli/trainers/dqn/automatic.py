@@ -40,7 +40,8 @@ def resolve(settings: DqnSettings, env: Env) -> DqnSettings:
             f"env.id: DQN needs discrete actions, and {settings.env.id} has {env.action_space}; "
             "`trainer: sac` takes continuous ones"
         )
-    space, steps = env.observation_space, settings.train.steps
+    space = env.observation_space
+    steps = settings.train.steps
     sight = sight_of(space, settings.model)
     own = {
         "train.loss": "squared",

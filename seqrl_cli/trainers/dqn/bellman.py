@@ -45,7 +45,8 @@ def bellman_loss(
         error = q[i, actions[i]] - targets[i]
         linear = huber and abs(error) > 1
         loss += weights[i] * (abs(error) - 0.5 if linear else 0.5 * error * error)
-        gradient[i, actions[i]] = weights[i] * (np.sign(error) if linear else error) / len(q)
+        slope = np.sign(error) if linear else error
+        gradient[i, actions[i]] = weights[i] * slope / len(q)
     return loss / len(q)
 
 

@@ -32,10 +32,12 @@ class DqnModel(AgentModel):
         from seqrl_cli.networks import onnx
         from seqrl_cli.rl import export
 
-        graph, actions = onnx.Graph(), self.task.action_size
+        graph = onnx.Graph()
+        actions = self.task.action_size
         q = onnx.network(graph, self.q.network, export.encoded(graph, self.task, self.q.encoder))
         if self.q.dueling:
-            value, advantages = graph.columns(q, 0, 1), graph.columns(q, 1, actions)
+            value = graph.columns(q, 0, 1)
+            advantages = graph.columns(q, 1, actions)
             q = graph.op(
                 "Sub", graph.op("Add", value, advantages), graph.op("ReduceMean", advantages, axes=[1])
             )

@@ -24,7 +24,7 @@ from seqrl_cli.trainers.dqn.automatic import resolve
 from seqrl_cli.trainers.dqn.q_function import QFunction
 from seqrl_cli.trainers.dqn.settings import DqnSettings
 
-INHERITED_EPSILON = 0.2
+INHERITED_EPSILON = 0.2  # Where ε begins after `start_from`: mostly what it knows, with some exploring.
 
 
 class DqnTrainer:
@@ -32,7 +32,8 @@ class DqnTrainer:
         env = make_env(settings.env)
         self.settings = settings = resolve(settings, env)
         self.train = train = settings.train
-        frames, dtype = settings.env.frames, stored_type(env.observation_space, settings.model)
+        frames = settings.env.frames
+        dtype = stored_type(env.observation_space, settings.model)
         self.episode = Episode(env, frames, dtype)
         self.validation_episode = Episode(make_env(settings.env), frames, dtype)
         task = self.episode.task
@@ -96,7 +97,8 @@ class DqnTrainer:
     def _act(self) -> None:
         """Take one step in the environment, and remember it."""
         episode = self.episode
-        observation, barred = episode.observation, episode.barred
+        observation = episode.observation
+        barred = episode.barred
         self.online.encoder.observe(observation)
         is_searching = self.waited > 0 and not (self._has_learnt() or self.settings.start_from)
         action = self.explorer.random_action(episode, self._epsilon(), is_searching)
@@ -117,7 +119,9 @@ class DqnTrainer:
 
     def _learn(self) -> None:
         """Move Q(s, a) towards its Bellman target, on one batch of remembered transitions."""
-        train, online, batch = self.train, self.online, self._sample()
+        train = self.train
+        online = self.online
+        batch = self._sample()
 
         # The target: y = G + γⁿ Q̄(s', a'), where the chooser picks a' and the valuer is Q̄.
         # G comes from the replay buffer already on the network's scale.
@@ -148,7 +152,8 @@ class DqnTrainer:
             self.priorities.update(batch.slots, errors)
 
     def _sample(self) -> Batch:
-        train, batch = self.train, self.batch
+        train = self.train
+        batch = self.batch
         if self.priorities:
             slots = self.priorities.sample(self.rng, train.batch_size)
             beta = schedules.linear(self.step, train.priority_correction, 1.0, train.lr_steps)
@@ -169,7 +174,8 @@ class DqnTrainer:
         return bellman.q_learning_targets(batch.returns, batch.discounts, chooser, valuer)
 
     def _epsilon(self) -> float:
-        train, step = self.train, self.step - self.waited
+        train = self.train
+        step = self.step - self.waited
         if self.settings.start_from:  # What it knows already is a better guide than chance.
             first = min(train.epsilon_start, max(train.epsilon_end, INHERITED_EPSILON))
             return schedules.linear(step, first, train.epsilon_end, train.epsilon_steps)
@@ -216,7 +222,8 @@ class DqnTrainer:
         return self.averages.pop() | {"train/epsilon": self._epsilon()}
 
     def validate(self) -> Validation:
-        seed, count = self.settings.seed, self.settings.validation.episodes
+        seed = self.settings.seed
+        count = self.settings.validation.episodes
         model = self.model
         return validate(self.validation_episode, model.greedy, seed, count, model.values, self.train.gamma)
 
@@ -250,7 +257,8 @@ class DqnTrainer:
         self.rng.bit_generator.state = state["rng"]
         self.rewards = RewardStatistics(**state["rewards"])
         self.averages = Averages(state["averages"])
-        self.step, self.waited = state["step"], state["waited"]
+        self.step = state["step"]
+        self.waited = state["waited"]
         if not self.episode.restore(state["episode"]):
             warn_of_no_repeat()
             self.replay.truncate_episode()

@@ -26,7 +26,8 @@ def boundary_figure(
         return None
     across, up = sorted(effects[:2], key=lambda effect: effect.first_term)
     shown = [across.first_term, up.first_term]
-    low, high = rows.x[:, shown].min(axis=0), rows.x[:, shown].max(axis=0)
+    low = rows.x[:, shown].min(axis=0)  # (2,)
+    high = rows.x[:, shown].max(axis=0)  # (2,)
     a, b = np.meshgrid(*np.linspace(low, high, RESOLUTION).T)
     x = np.tile(np.median(rows.x, axis=0), (a.size, 1))
     x[:, shown] = np.column_stack([a.ravel(), b.ravel()])
@@ -59,7 +60,8 @@ def confusion_figure(counts: Array, classes: list[str], method: str) -> Figure:
     axes.set(xlabel="predicted class", ylabel="true class", title=f"Rows, {method}")
     if len(classes) <= MAX_LABELLED:
         labels = [name[:20] for name in classes]
-        axes.set_xticks(range(len(classes)), labels, rotation=45 if len(classes) > 4 else 0)
+        slant = 45 if len(classes) > 4 else 0  # More labels than that would overlap.
+        axes.set_xticks(range(len(classes)), labels, rotation=slant)
         axes.set_yticks(range(len(classes)), labels)
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.6 else "black"

@@ -61,7 +61,9 @@ def dataset_of(rows: "Rows", settings: FitSettings) -> Dataset:
 def columns_of(model: State) -> list["Column"]:
     from seqrl_cli.tables.encoding import Column
 
-    return [Column(**column) for column in model["columns"]] or list(map(Column, model["x_names"]))
+    if model["columns"]:
+        return [Column(**column) for column in model["columns"]]
+    return [Column(name) for name in model["x_names"]]
 
 
 def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dataset:
@@ -78,8 +80,9 @@ def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dat
     if (len(dataset.x_names), len(dataset.y_names)) != (len(x_names), len(y_names)):
         raise InputError(f"data: this model maps {x_names} to {y_names}; give as many columns")
     for names, own in (dataset.x_names, x_names), (dataset.y_names, y_names):
-        if any(name in own and name != mine for name, mine in zip(names, own, strict=True)):
-            raise InputError(f"data: this model takes the columns {own}; keep that order")
+        for name, expected in zip(names, own, strict=True):
+            if name != expected and name in own:  # Another name is fine, but not one out of its place.
+                raise InputError(f"data: this model takes the columns {own}; keep that order")
     return dataset
 
 
@@ -103,4 +106,6 @@ def _generated(data: FitData) -> Dataset:
 
 
 def _numbered(letter: str, count: int) -> list[str]:
-    return [letter] if count == 1 else [f"{letter}{i + 1}" for i in range(count)]
+    if count == 1:
+        return [letter]
+    return [f"{letter}{i + 1}" for i in range(count)]

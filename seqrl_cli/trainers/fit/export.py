@@ -13,7 +13,8 @@ def perceptron_file(perceptron: Perceptron, columns: list[Column], outputs: list
         raise InputError(
             "a perceptron on model.features cannot be exported; train one without, or use predict"
         )
-    graph, scales = onnx.Graph(), perceptron.scales
+    graph = onnx.Graph()
+    scales = perceptron.scales
     x = graph.input("x", len(columns))
     terms = [_terms(graph, graph.columns(x, k, 1), column) for k, column in enumerate(columns)]
     centred = graph.rescaled(graph.op("Concat", *terms, axis=1), 1, -scales["x_mean"])

@@ -85,7 +85,8 @@ def _crossings(curve: Array, is_inside: Mask, y: Array) -> tuple[Indices, np.nda
 
 def _edge(is_plausible: Callable[[Array], Mask], start: Array, reach: float) -> Array:
     """Walk out in ever longer steps, until x is no longer plausible. If it always is, the edge is NaN."""
-    inner, outer = start.copy(), np.full(len(start), np.nan)
+    inner = start.copy()
+    outer = np.full(len(start), np.nan)
     for step in reach * 2.0 ** np.arange(-10, 3):
         is_open = np.isnan(outer)
         holds = is_plausible(start + step)
@@ -99,5 +100,6 @@ def _last_true(holds: Callable[[Array], Mask], inner: Array, outer: Array) -> Ar
     for _ in range(HALVINGS):
         middle = (inner + outer) / 2
         is_true = holds(middle)
-        inner, outer = np.where(is_true, middle, inner), np.where(is_true, outer, middle)
+        inner = np.where(is_true, middle, inner)
+        outer = np.where(is_true, outer, middle)
     return inner

@@ -91,7 +91,8 @@ class FitModel(Architecture):
         if self.kind or self.formula:
             return self.kind or "formula"
         shaping = ("degree", "size", "product", "intercept", "ridge")
-        is_shaped = any(getattr(self, key) != type(self).model_fields[key].default for key in shaping)
+        fields = type(self).model_fields
+        is_shaped = any(getattr(self, key) != fields[key].default for key in shaping)
         return "polynomial" if is_shaped else "auto"
 
     def architecture(self) -> Architecture:

@@ -4,6 +4,7 @@ A network that has seen only four-digit numbers may conclude that numbers end af
 So some pairs are repeated with a copied name or number made longer, on both sides alike.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,31 +12,49 @@ from random import Random
 
 from seqrl_cli.tables.pairs import Pair
 
-SAMPLE = 2000
+SAMPLE = 2000  # Enough pairs to measure a share to within a few per cent.
 MOSTLY = 0.5
+NEARLY_ALWAYS = 0.9  # It leaves room for mistakes in the data.
 OPEN_SHARE = 0.02  # A word in fewer of the pairs than this is a name, or of some other open class.
-NAME_SHARE, FEWEST_NAMES = 0.15, 15
-RUN = re.compile(r"(\d+|[^\W\d_]+)")
+NAME_SHARE = 0.15  # A word in more of the targets than this belongs to the sentence's frame.
+FEWEST_NAMES = 15  # A shorter list, such as the months, is better learnt by heart.
+RUN = re.compile(r"(\d+|[^\W\d_]+)")  # A run of digits, or of letters.
 CASES: tuple[Callable[[str], str], ...] = (str, str.upper, str.lower, str.title)
-STRETCHED_SHARE = 0.6
+STRETCHED_SHARE = 0.6  # Tries at a longer pair, for each real one.
+KEPT_SHARE = 0.4  # Of the runs that could be stretched, so that long and short ones appear together.
 
 
 def shows_copying(pairs: Sequence[Pair]) -> bool:
     """Most of the target, forwards or backwards, is in the source; or most of its names and numbers are."""
     folded = [(source.casefold(), target.casefold()) for source, target in _sample(pairs)]
+    if _shares_letters(folded) or shares_words(pairs) or copied_names(pairs):
+        return True
+    return _shares_rare_runs(folded)
+
+
+def _shares_letters(pairs: Sequence[Pair]) -> bool:
+    """Whether most of a target's triples of letters are in its source, forwards or backwards."""
     found = total = 0
-    for source, target in folded:
-        triples = [target[i : i + 3] for i in range(max(len(target) - 2, 1))]
-        found += sum(triple in source or triple[::-1] in source for triple in triples)
-        total += len(triples)
-    if found > MOSTLY * total or shares_words(pairs):
-        return True
-    if copied_names(pairs):
-        return True
-    counts = Counter(run for _, target in folded for run in set(RUN.findall(target)))
-    limit = max(2, OPEN_SHARE * len(folded))
-    rare = [(run, source) for source, target in folded for run in RUN.findall(target) if counts[run] <= limit]
-    return len(rare) > 0.1 * len(folded) and sum(run in source for run, source in rare) > MOSTLY * len(rare)
+    for source, target in pairs:
+        starts = max(len(target) - 2, 1)  # A shorter target counts as one triple.
+        for start in range(starts):
+            triple = target[start : start + 3]
+            found += triple in source or triple[::-1] in source
+        total += starts
+    return found > MOSTLY * total
+
+
+def _shares_rare_runs(pairs: Sequence[Pair]) -> bool:
+    """Whether the targets have a fair number of rare words and numbers, and most are in their sources."""
+    counts = Counter(run for _, target in pairs for run in set(RUN.findall(target)))
+    limit = max(2, OPEN_SHARE * len(pairs))
+    rare = copied = 0
+    for source, target in pairs:
+        for run in RUN.findall(target):
+            if counts[run] <= limit:
+                rare += 1
+                copied += run in source
+    return rare > 0.1 * len(pairs) and copied > MOSTLY * rare
 
 
 def copied_names(pairs: Sequence[Pair]) -> set[str]:
@@ -47,30 +66,41 @@ def copied_names(pairs: Sequence[Pair]) -> set[str]:
         own = set(RUN.findall(target.casefold()))
         seen.update(own)
         copied.update(own & set(RUN.findall(source.casefold())))
-    varying = {run for run, count in seen.items() if count < NAME_SHARE * len(pairs) and len(run) > 1}
-    names = {run for run in varying if copied[run] >= 0.9 * seen[run]}
-    are_common = sum(seen[run] for run in names) > sum(seen[run] for run in varying) / 4
+    limit = NAME_SHARE * len(pairs)
+    varying = {run for run in seen if seen[run] < limit and len(run) > 1}
+    names = {run for run in varying if copied[run] >= NEARLY_ALWAYS * seen[run]}
+    uses_of_names = sum(seen[run] for run in names)
+    uses_of_varying = sum(seen[run] for run in varying)
+    are_common = uses_of_names > uses_of_varying / 4
     return names if len(names) >= FEWEST_NAMES and are_common else set()
 
 
 def is_respelling(pairs: Sequence[Pair]) -> bool:
     """A few words, each about as long as its source, as in a change of script. Letters carry the rule."""
-    close = []
-    for source, target in _sample(pairs):
-        before, after = source.split(), target.split()
-        lengths = zip(map(len, before), map(len, after), strict=False)
-        close.append(len(before) == len(after) <= 4 and all(b > 1 and abs(a - b) <= 1 for b, a in lengths))
+    close = [_has_like_words(source, target) for source, target in _sample(pairs)]
     return sum(close) > 0.8 * len(close)
+
+
+def _has_like_words(source: str, target: str) -> bool:
+    source_words = source.split()
+    target_words = target.split()
+    if len(source_words) != len(target_words) or len(source_words) > 4:
+        return False
+    for before, after in zip(source_words, target_words, strict=True):
+        if len(before) == 1 or abs(len(after) - len(before)) > 1:
+            return False
+    return True
 
 
 def shares_words(pairs: Sequence[Pair]) -> bool:
     """Whether nearly every word of a target is a whole word of its source."""
     found = [word in source.split() for source, target in _sample(pairs) for word in target.split()]
-    return sum(found) > 0.9 * len(found)
+    return sum(found) > NEARLY_ALWAYS * len(found)
 
 
 def _sample(pairs: Sequence[Pair]) -> Sequence[Pair]:
-    return pairs[:: -(-len(pairs) // SAMPLE)]
+    stride = math.ceil(len(pairs) / SAMPLE)
+    return pairs[::stride]
 
 
 class Stretcher:
@@ -93,7 +123,8 @@ class Stretcher:
                 if is_copied and not run.isdigit():
                     self.words.append(run)
         # If the longest numbers get commas, or the like, then so would longer ones.
-        self.stretches_numbers = copied[max(seen, default=0)] > 0.9 * seen[max(seen, default=0)]
+        longest = max(seen, default=0)
+        self.stretches_numbers = copied[longest] > NEARLY_ALWAYS * seen[longest]
         self.stretches_words = copied[0] > MOSTLY * seen[0]
 
     def more_pairs(self) -> list[Pair]:
@@ -106,17 +137,22 @@ class Stretcher:
     def _pattern(self, source: str) -> str:
         """The source with each number as its length, and each open word as W."""
 
-        def mark(run: re.Match[str]) -> str:
-            return run[0] if run[0].casefold() in self.common else f"<{_kind(run[0]) or 'W'}>"
+        def mark(match: re.Match[str]) -> str:
+            run = match[0]
+            if run.casefold() in self.common:
+                return run
+            return f"<{len(run)}>" if run.isdigit() else "<W>"
 
         return RUN.sub(mark, source)
 
     def _stretched(self, pair: Pair) -> Pair | None:
-        source, target = RUN.split(pair[0]), RUN.split(pair[1])
+        source = RUN.split(pair[0])  # The runs, and what lies between them.
+        target = RUN.split(pair[1])
         for run in self._open_runs(pair[0]):
-            here, there = _place_in(source, run), _place_in(target, run)
+            here = _place_in(source, run)
+            there = _place_in(target, run)
             may_stretch = self.stretches_numbers if run.isdigit() else self.stretches_words
-            if here is None or there is None or not may_stretch or self.rng.random() < 0.4:
+            if here is None or there is None or not may_stretch or self.rng.random() < KEPT_SHARE:
                 continue
             case = next((case for case in CASES if case(run) == target[there]), None)
             longer = self._longer(run)
@@ -124,7 +160,8 @@ class Stretcher:
             # Where real pairs have such a source, they alone say what becomes of it.
             is_one_word = not run.isdigit() and " " not in longer
             if case and (is_one_word or self._pattern(trial) not in self.patterns):
-                source[here], target[there] = longer, case(longer)
+                source[here] = longer
+                target[there] = case(longer)
         stretched = "".join(source), "".join(target)
         return stretched if stretched != pair else None
 
@@ -136,7 +173,8 @@ class Stretcher:
         if rng.random() < 0.5 and len(run) > 1:
             letters = "".join(rng.choices(self.words, k=5))
             middle = "".join(rng.choices(letters, k=rng.randint(1, 12)))
-            return run[0] + (middle.upper() if run.isupper() else middle.lower()) + run[-1]
+            middle = middle.upper() if run.isupper() else middle.lower()
+            return run[0] + middle + run[-1]
         return " ".join([run, *rng.choices(self.words, k=rng.randint(1, 3))])
 
 

@@ -20,7 +20,8 @@ def read_sources(given: Any, data: PairData, characters: str) -> tuple[list[str]
         columns, name, lines = read_columns(given, wanted, data.encoding)
         return columns[0], name, lines
     texts, name = read_lines(given, data.encoding)
-    has_tabs = any(texts) and all("\t" in text for text in texts if text.strip())
+    filled = [text for text in texts if text.strip()]
+    has_tabs = any(texts) and all("\t" in text for text in filled)
     if has_tabs and "\t" not in characters and data.header is not False:
         return _source_column(texts, name, data)
     return texts, name, range(1, len(texts) + 1)
@@ -33,7 +34,10 @@ def _source_column(lines: list[str], name: str, data: PairData) -> tuple[list[st
     is_named = loosely(data.source) in titles
     column = titles.index(loosely(data.source)) if is_named else 0
     first = int(is_named or are_titles(titles[:2]))
-    texts = [row[column] if column < len(row) else "" for row in rows[first:]]
+    texts = []
+    for row in rows[first:]:
+        is_short = len(row) <= column
+        texts.append("" if is_short else row[column])
     return texts, name, range(first + 1, len(rows) + 1)
 
 

@@ -86,7 +86,8 @@ class Translator:
         found: Found = [[Hypothesis(0.0, [])] for _ in lengths]
         while len(order):
             size = max(1, min(self.settings.eval.batch_size, BATCH_TOKENS // lengths[order[0]]))
-            chosen, order = order[:size], order[size:]
+            chosen = order[:size]
+            order = order[size:]
             limit = torch.from_numpy(limits[chosen]).to(self.device)
             results = beam_search(self.network, self.batch(sentences, chosen), limit, beam, wanted)
             for index, hypotheses in zip(chosen, results, strict=True):

@@ -46,7 +46,8 @@ class PointingEncoderDecoder(EncoderDecoder):
 
     def __init__(self, model: Seq2seqNetwork, sources: int, targets: int) -> None:
         super().__init__()
-        size, width = model.embedding, model.hidden[-1]
+        size = model.embedding
+        width = model.hidden[-1]
         self.gain = size**0.5
         self.state_widths = state_widths(model)
         self.source_embedding = embedding(sources, size)

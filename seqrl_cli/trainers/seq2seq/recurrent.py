@@ -15,7 +15,8 @@ class RecurrentEncoderDecoder(EncoderDecoder):
 
     def __init__(self, model: Seq2seqNetwork, sources: int, targets: int) -> None:
         super().__init__()
-        size, width = model.embedding, model.hidden[-1]
+        size = model.embedding
+        width = model.hidden[-1]
         self.gain = size**0.5
         self.source_embedding = embedding(sources, size)
         self.target_embedding = embedding(targets, size)

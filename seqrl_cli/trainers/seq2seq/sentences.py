@@ -36,7 +36,8 @@ class Sentences:
             spelt = [spelling for piece in sentence for spelling in _spellings(piece)]
             extras = [piece for piece in dict.fromkeys(spelt) if piece not in known]
             own = {piece: number for number, piece in enumerate(extras, len(target_pieces))}
-            copies += [known[piece] if piece in known else own[piece] for piece in spelt]
+            for piece in spelt:
+                copies.append(known[piece] if piece in known else own[piece])
             copies += [END] * len(SPELLINGS)  # Copying the source's end ends the translation.
             self.extras.append(extras)
         self.copies = np.array(copies, np.int32).reshape(-1, len(SPELLINGS))

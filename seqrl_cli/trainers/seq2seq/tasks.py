@@ -48,7 +48,9 @@ def reverse(rng: Random, longest: int) -> Pair:
 
 def dates(rng: Random, longest: int) -> Pair:
     date = datetime.date(1900, 1, 1) + datetime.timedelta(rng.randrange(73_000))
-    day, month, year = date.day, MONTHS[date.month - 1], date.year
+    day = date.day
+    month = MONTHS[date.month - 1]
+    year = date.year
     spellings = [
         f"{day} {month} {year}",
         f"{month} {day}, {year}",

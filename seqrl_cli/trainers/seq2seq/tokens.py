@@ -111,8 +111,13 @@ class Subwords:
 
 def spelt(tokens: list[int], pieces: list[str], extras: Sequence[str]) -> list[str]:
     count = len(pieces)
-    spellable = [token for token in tokens if token < count + len(extras)]  # A NaN score may pick any.
-    return [pieces[token] if token < count else extras[token - count] for token in spellable]
+    spellings = []
+    for token in tokens:
+        if token < count:
+            spellings.append(pieces[token])
+        elif token < count + len(extras):  # A NaN score may pick one beyond even the source's own.
+            spellings.append(extras[token - count])
+    return spellings
 
 
 def _escaped(text: str, keeps_everything: bool) -> str:

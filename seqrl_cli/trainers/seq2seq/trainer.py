@@ -45,7 +45,8 @@ class Seq2seqTrainer:
         about = self.about | {"ancestors": with_parent(model)}
         about |= {side: tokens.extended(model[side], about[side]) for side in ("source", "target")}
         self._set_up(about, unseen_by(ancestors_of(about), self.corpus.valid), model["weights"])
-        familiar, theirs = about["familiar"], model["familiar"]
+        familiar = about["familiar"]
+        theirs = model["familiar"]
         familiar["characters"] = "".join(sorted({*familiar["characters"], *theirs["characters"]}))
 
     def _set_up(self, about: State, valid: list[Pair], weights: State | None = None) -> None:
@@ -71,7 +72,9 @@ class Seq2seqTrainer:
         self.batches = self._batches()
 
     def _encode_training_pairs(self) -> None:
-        settings, translator, real = self.settings, self.translator, self.corpus.train
+        settings = self.settings
+        translator = self.translator
+        real = self.corpus.train
         stretched = Stretcher(real, settings.seed).more_pairs() if settings.model.pointer else []
         sources, targets = zip(*real, *stretched, strict=True)
         self.sources = translator.encode(sources)
@@ -127,8 +130,10 @@ class Seq2seqTrainer:
         return source._replace(tokens=source.tokens.masked_fill(hides & (source.tokens == picked), UNKNOWN))
 
     def _batches(self) -> Iterator[Indices]:
-        source, target = self.sources.lengths, self.targets.lengths
-        longer, shorter = np.maximum(source, target), np.minimum(source, target)
+        source = self.sources.lengths
+        target = self.targets.lengths
+        longer = np.maximum(source, target)
+        shorter = np.minimum(source, target)
         lengths = longer * (longer.max() + 1) + shorter  # This sorts by the one, and then by the other.
         return batches(self.usable, lengths, self.settings.train.batch_size, self.settings.seed, self.step)
 
