@@ -19,7 +19,7 @@ def sales(seed: int) -> pd.DataFrame:
     shops = []
     for shop in range(SHOPS):
         level = rng.normal(5, 1) + rng.normal(0, 0.02, DAYS).cumsum()
-        week = rng.normal(0, 0.3, 7)[days.dayofweek]
+        week = rng.normal(0, 0.3, 7)[days.day_of_week]
         sold = np.exp(level + week + rng.normal(0, 0.1, DAYS))
         shops.append(pd.DataFrame({"shop": f"s{shop}", "day": days, "sales": sold}))
     return pd.concat(shops, ignore_index=True)

@@ -105,6 +105,8 @@ def labelled(groups: list[Group], labels: Sequence[str]) -> list[Group]:
     if len(labels) != len(groups):
         own = "; ".join(group.label for group in groups[:20])
         raise InputError(f"--label: give one for each of the {len(groups)} groups, in this order: {own}")
+    if len(set(labels)) < len(labels):
+        raise InputError("--label: give each group a different one")
     return [replace(group, own_label=label) for group, label in zip(groups, labels, strict=True)]
 
 

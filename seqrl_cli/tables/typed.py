@@ -142,6 +142,8 @@ def _from_frame(frame: pd.DataFrame, request: Request, name: str, is_whole: bool
 def _column(values: pd.Series) -> pa.ChunkedArray:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.to_timestamp()
+    if values.dtype.kind == "m":  # Durations.
+        values = values.dt.total_seconds()
     if values.dtype.kind in "biufM" or isinstance(values.dtype, pd.StringDtype):
         with suppress(pa.ArrowException):  # It refuses sparse, big-endian and long numbers.
             return pa.table([pa.array(values)], ["cells"]).column(0)

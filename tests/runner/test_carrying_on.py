@@ -70,6 +70,8 @@ def test_a_forecaster_carries_on_and_warns_of_a_test_that_its_parent_saw(here):
     assert child.record.baselines["network_alone"]["mae"] < 0.2
     longer = seqrl_cli.train(config | {"data.path": series, "start_from": "parent", "data.holdout": 28})
     assert "2 of the 4 test spans, in the run that this one started from" in longer.record.warnings[0]
+    with pytest.raises(InputError, match="only the last 7 steps"):
+        seqrl_cli.check(config | {"data.path": series[200:], "start_from": "parent"})
 
 
 def test_a_translator_keeps_its_tokens_and_learns_new_ones(here):
@@ -106,3 +108,23 @@ def test_a_dataframe_is_data_that_the_run_keeps_and_predict_keeps_its_index(here
     pd.testing.assert_frame_equal(predicted[["x", "n"]], new)
     np.testing.assert_allclose(predicted.y_pred, [10, np.nan, 2])
     assert moved.model("best")[0] is moved.model("best")[0]
+
+
+def test_a_perceptron_follows_new_units_and_names_a_new_level(here):
+    x = np.random.default_rng(0).random(200)
+    table = pd.DataFrame({"x": x, "site": ["a", "b"] * 100, "y": np.sin(6 * x)})
+    config = {"trainer": "fit", "model.kind": "mlp", "train.steps": 600}
+    seqrl_cli.train(config | {"data.path": table}, "parent")
+    child = config | {"start_from": "parent", "train.steps": 5, "train.lr": 1e-5}
+    run = seqrl_cli.train(child | {"data.path": table.assign(x=60 * x, y=1000 * table.y)})
+    assert run.record.scores["heldout_rmse"] < 150
+    with pytest.raises(InputError, match="never seen 'c' in site"):
+        seqrl_cli.check(child | {"data.path": table.assign(site=["a", "c"] * 100)})
+    with pytest.raises(InputError, match="predicts numbers"):
+        seqrl_cli.check(child | {"data.path": table.assign(y=np.where(x > 0.5, "up", "down"))})
+
+
+def test_a_duration_counts_in_seconds(here):
+    table = pd.DataFrame({"t": pd.to_timedelta(range(9), unit="min"), "y": 120.0 * np.arange(9)})
+    run = seqrl_cli.train({"trainer": "fit", "data.path": table, "model.degree": 1})
+    assert run.predict({"t": [10]}).y_pred[0] == pytest.approx(20)

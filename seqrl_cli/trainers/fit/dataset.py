@@ -76,14 +76,41 @@ def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dat
         has_same_inputs = dataset.input_names == [column.name for column in columns]
         if has_same_inputs and (dataset.rows.columns, dataset.rows.classes) != (columns, classes):
             dataset = dataset_of(replace(dataset.rows, columns=columns, classes=classes), settings)
-    x_names, y_names = model["x_names"], model["y_names"]
-    if (len(dataset.x_names), len(dataset.y_names)) != (len(x_names), len(y_names)):
-        raise InputError(f"data: this model maps {x_names} to {y_names}; give as many columns")
-    for names, own in (dataset.x_names, x_names), (dataset.y_names, y_names):
-        for name, expected in zip(names, own, strict=True):
-            if name != expected and name in own:  # Another name is fine, but not one out of its place.
-                raise InputError(f"data: this model takes the columns {own}; keep that order")
+    inputs = [column.name for column in columns_of(model)]
+    outputs = model["y_names"]
+    is_misplaced = _is_misplaced(dataset.input_names, inputs) or _is_misplaced(dataset.y_names, outputs)
+    if is_misplaced or (len(dataset.x_names), len(dataset.y_names)) != (len(model["x_names"]), len(outputs)):
+        raise InputError(
+            f"data: this model maps {inputs} to {outputs}; give as many columns, of the same kinds, "
+            "and keep that order, with data.x and data.y if need be"
+        )
     return dataset
+
+
+def _is_misplaced(names: list[str], own: list[str]) -> bool:
+    """Another name is fine, but not one out of its place."""
+    return any(name != expected and name in own for name, expected in zip(names, own, strict=False))
+
+
+def require_no_new_levels(dataset: Dataset, model: State) -> None:
+    """A trained network has no input for a new category, and no output for a new class."""
+    from seqrl_cli.tables.columns import loosely
+
+    rows = dataset.rows
+    classes = rows.classes if rows else None
+    if bool(classes) != bool(model["classes"]):
+        kind = "classes" if model["classes"] else "numbers"
+        raise InputError(f"that model predicts {kind}; give it such an output, or train afresh")
+    pairs = list(zip(rows.columns if rows else [], map(vars, columns_of(model)), strict=False))
+    if classes:
+        pairs.append((classes, model["classes"]))
+    for column, theirs in pairs:
+        known = set(map(loosely, theirs["levels"]))
+        new = [level for level in column.levels if loosely(level) not in known]
+        if new and column.name == theirs["name"]:
+            raise InputError(
+                f"that model has never seen {new[0]!r} in {column.name}; remove such rows, or train afresh"
+            )
 
 
 def recipe_of(data: FitData) -> str:

@@ -1,5 +1,6 @@
 """Training a perceptron by gradient descent."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,7 @@ from seqrl_cli.networks.perceptron import Batch, Perceptron, batches, scales_of
 from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, with_parent
-from seqrl_cli.trainers.fit.dataset import Dataset, as_in_training
+from seqrl_cli.trainers.fit.dataset import Dataset, as_in_training, require_no_new_levels
 from seqrl_cli.trainers.fit.scores import (
     class_scores,
     describe,
@@ -34,15 +35,15 @@ class PerceptronTrainer:
         self._set_up(dataset, ancestors=[])
 
     def start_from(self, model: State) -> None:
+        require_no_new_levels(self.dataset, model)
         dataset = as_in_training(self.dataset, model, self.settings)
         if self.settings.data.copies_together:
             dataset = replace(dataset, samples=with_copies_grouped(dataset.samples))
         ancestors = {"ancestors": with_parent(model)}
-        self._set_up(dataset, ancestors_of(ancestors), model["scales"])
+        self._set_up(dataset, ancestors_of(ancestors), model)
         self.about |= ancestors
-        self.perceptron.network.weights[:] = model["weights"]
 
-    def _set_up(self, dataset: Dataset, ancestors: list[TrainedOn], scales: State | None = None) -> None:
+    def _set_up(self, dataset: Dataset, ancestors: list[TrainedOn], parent: State | None = None) -> None:
         settings = self.settings
         data = settings.data
         train = settings.train
@@ -59,14 +60,27 @@ class PerceptronTrainer:
         else:
             self.about["baselines"] = fit_baselines(known)
         self.batch_size = min(train.batch_size, len(self.rows))
-        scales = scales or scales_of(self.rows.x, self.rows.y)
-        loss = "cross-entropy" if data.classes else train.loss
-        self.perceptron = Perceptron(settings.model, scales, settings.seed, self.batch_size, loss)
+        scales = scales_of(self.rows.x, self.rows.y)
+        self.perceptron = self._inherited(parent, scales) if parent else self._perceptron(scales)
         self.optimiser = Optimiser(train.optimizer, self.perceptron.network.weights, train.clip)
         self.decay = np.float32(float(settings.model.ridge or 0) / len(self.rows))
         self.averages = Averages()
         self.step = 0
         self.batches = self._batches()
+
+    def _perceptron(self, scales: State) -> Perceptron:
+        settings = self.settings
+        loss = "cross-entropy" if settings.data.classes else settings.train.loss
+        return Perceptron(settings.model, scales, settings.seed, self.batch_size, loss)
+
+    def _inherited(self, parent: State, own_scales: State) -> Perceptron:
+        """The parent's weights. Inputs and outputs keep its scaling, unless they are in new units."""
+        candidates = []
+        for x_scales, y_scales in itertools.product([parent["scales"], own_scales], repeat=2):
+            perceptron = self._perceptron(x_scales | {name: y_scales[name] for name in ("y_mean", "y_std")})
+            perceptron.network.weights[:] = parent["weights"]
+            candidates.append(perceptron)
+        return min(candidates, key=lambda each: root_mean(mean_squared_errors(each.predict, self.rows)))
 
     def advance(self, until: int) -> None:
         train = self.settings.train

@@ -49,7 +49,10 @@ def like_training(new: Collection, old: Collection) -> Collection:
         pairs = zip(names, own, strict=False)
         moved = any(name != expected and name in own for name, expected in pairs)
         if moved or len(names) != len(own) or len(new.past_names) != len(old.past_names):
-            raise InputError(f"data: this model needs columns like {old.targets + old_inputs}, in that order")
+            raise InputError(
+                f"data: this model needs columns like {old.targets + old_inputs}, in that order; "
+                "give data.target, data.known and data.past as in its training"
+            )
     is_dated = "number" not in (new.calendar.unit, old.calendar.unit)
     if is_dated and str(new.calendar) != str(old.calendar):
         raise InputError(
@@ -117,6 +120,17 @@ def with_earlier_history(new: Collection, old: Collection) -> Collection:
         lengths=new.lengths + added,
         starts=new.starts - added,
     )
+
+
+def require_history(new: Collection, old: Collection, fewest_steps: int) -> None:
+    """Training reads only its own file, so the newest rows alone would make a run forget the past."""
+    steps = np.median(new.lengths)
+    joined_steps = np.median(with_earlier_history(new, old).lengths)
+    if steps < min(fewest_steps, joined_steps / 2):
+        raise InputError(
+            f"{new.name} has only the last {steps:.0f} steps; train on the whole history with those added, "
+            "or give this file to `seqrl predict` with the other run"
+        )
 
 
 def _steps_before(stored: Panel, place: int, start: int, values: np.ndarray) -> int:

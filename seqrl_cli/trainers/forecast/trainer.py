@@ -29,7 +29,7 @@ from seqrl_cli.trainers.forecast.classical import Regression
 from seqrl_cli.trainers.forecast.dataset import Dataset
 from seqrl_cli.trainers.forecast.findings import Findings
 from seqrl_cli.trainers.forecast.forecaster import Forecaster
-from seqrl_cli.trainers.forecast.history import describe, like_training
+from seqrl_cli.trainers.forecast.history import describe, like_training, require_history
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.statistics import training_statistics
 from seqrl_cli.trainers.forecast.validation import Validator, first_mix
@@ -79,6 +79,8 @@ class ForecastTrainer:
         settings = self.settings
         parent = Collection.from_description(model["columns"], **model["tail"])
         self.panel = Panel(like_training(self.panel.collection, parent))
+        one_test = settings.model.context + 2 * settings.data.horizon  # Steps, with a validation before it.
+        require_history(self.panel.collection, parent, one_test)
         self.forecaster = Forecaster(settings, self.forecaster.statistics | model["statistics"])
         self.validator = Validator(self.forecaster, self.panel, self.test_starts)
         self.about = describe(replace(self.dataset, panel=self.panel), settings)
