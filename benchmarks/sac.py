@@ -17,7 +17,7 @@ from seqrl_cli.runner.loop import Progress
 
 # The budget, the seeds and the test episodes. All else is default. Tuning used seeds from 100 on.
 TASKS = {
-    "Pendulum-v1": (6000, 10, 100),
+    "Pendulum-v1": (10_000, 10, 100),
     "MountainCarContinuous-v0": (50_000, 10, 100),
     "LunarLanderContinuous-v3": (100_000, 3, 30),
     "BipedalWalker-v3": (150_000, 3, 30),

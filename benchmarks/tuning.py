@@ -13,7 +13,9 @@ from harness import by_seed, seqrl, show
 
 import seqrl_cli
 
-RANDOM, SEARCHED, REPEATS = 60, 60, 5
+RANDOM = 60
+SEARCHED = 44  # As many as a third of the steps pays for.
+REPEATS = 5
 SPACE = [
     "train.lr=log(1e-5,1)",
     "train.batch_size=log(4,64)",

@@ -3,4 +3,4 @@ trainer: sac
 env:
   id: Pendulum-v1
 train:
-  steps: 6000
+  steps: 10_000

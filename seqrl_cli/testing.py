@@ -16,6 +16,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
@@ -137,7 +138,8 @@ class TrainerContract:
         run = seqrl_cli.load(tmp_path)
         assert run.record.status == "failed"
         arrays = load_file(run.directory.checkpoint("last"))
-        assert all((a == a).all() for name, a in arrays.items() if "weights" in name)
+        for name, array in arrays.items():
+            assert "weights" not in name or not np.isnan(array).any()
 
     def test_a_moved_run_predicts_and_draws(self, unbroken: Run, tmp_path: Path) -> None:
         from seqrl_cli.sweeps.pictures import plot
@@ -153,11 +155,11 @@ class TrainerContract:
 
 def _training_only(run: Run) -> tuple[Any, ...]:
     arrays = load_file(run.directory.checkpoint("last"))
-    rows = [{k: v for k, v in row.items() if k.startswith("train/")} for row in run.metrics]
-    return (
-        {name: array.tobytes() for name, array in arrays.items() if not name.startswith("runner/")},
-        json.dumps([row for row in rows if row]),
-    )
+    state = {name: array.tobytes() for name, array in _without(arrays, "runner/").items()}
+    rows = []
+    for row in run.metrics:
+        rows.append({name: value for name, value in row.items() if name.startswith("train/")})
+    return state, json.dumps([row for row in rows if row])
 
 
 def _fails_after(calls: int) -> Any:
