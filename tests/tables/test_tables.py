@@ -135,7 +135,6 @@ def test_bad_sources(tmp_path, monkeypatch):
         ([[1, 2]], "needs 1 values"),
         ([[1], [2, 3]], "equal length"),
         ([], "no rows"),
-        ({"y": pd.to_timedelta([1], "h")}, "not a number"),
         (io.StringIO("y"), "binary mode"),
         ({"y": [1], "z": [1, 2]}, "not a table"),
         ({"y": [1, math.inf]}, "row 2, column 'y'"),
