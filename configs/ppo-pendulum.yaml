@@ -1,4 +1,4 @@
-# Swing a pendulum up with PPO, whose policy here is a Gaussian over the torque. A good return is about -150.
+# Swing a pendulum up with PPO, whose policy here is a Gaussian over the torque. Expect -150 to -240.
 trainer: ppo
 env:
   id: Pendulum-v1
