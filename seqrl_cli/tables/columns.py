@@ -61,6 +61,13 @@ class Request:
         return dict(sorted(chosen.items()))
 
 
+def is_misplaced(names: Sequence[str], trained: Sequence[str]) -> bool:
+    """Whether a column that a model knows stands in another's place. A new name may stand anywhere."""
+    pairs = zip(names, trained, strict=False)
+    changed = [name for name, expected in pairs if name != expected]
+    return any(name in trained for name in changed)
+
+
 def numbered_titles(count: int) -> list[str]:
     return [f"column {number}" for number in range(1, count + 1)]
 

@@ -9,12 +9,16 @@ from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.machine import require_memory
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import identity_of_content, identity_of_recipe
+from seqrl_cli.tables.columns import is_misplaced, loosely
 from seqrl_cli.trainers.fit.functions import FUNCTIONS
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
+from seqrl_cli.trainers.fit.splits import with_copies_grouped
 
 if TYPE_CHECKING:
     from seqrl_cli.tables.encoding import Column
     from seqrl_cli.trainers.fit.rows import Rows
+
+BYTES_PER_INPUT = 40  # Five floats: a generated x, its y, the noise and working copies.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,11 @@ class Dataset:
     recipe: str | None = None
     rows: "Rows | None" = None
     """The table behind the samples, unless they are just its numbers. A model encodes it in its own way."""
+    first_split: State | None = None
+    """Which rows are for the test, if that was settled before they got this encoding. See holdout.py."""
+
+    def grouped(self, copies_together: bool | None) -> "Dataset":
+        return replace(self, samples=with_copies_grouped(self.samples)) if copies_together else self
 
     @property
     def input_names(self) -> list[str]:
@@ -52,9 +61,10 @@ def load_dataset(settings: FitSettings) -> Dataset:
 
 def dataset_of(rows: "Rows", settings: FitSettings) -> Dataset:
     is_auto = settings.model.chosen_kind == "auto"
-    is_plain = not (is_auto or rows.classes) and all(column.kind == "number" for column in rows.columns)
+    is_all_numbers = rows.classes is None and all(column.kind == "number" for column in rows.columns)
+    is_plain = is_all_numbers and not is_auto  # `auto` fills blanks, and names the lines of outliers.
     terms = [term for column in rows.columns for term in column.terms]
-    samples = rows.samples(with_lines=is_auto)
+    samples = rows.samples(with_lines=not is_plain)
     return Dataset(samples, terms, rows.outputs, rows.table.decimal, rows=None if is_plain else rows)
 
 
@@ -69,17 +79,14 @@ def columns_of(model: State) -> list["Column"]:
 def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dataset:
     """With the model's own levels and classes. Other columns are refused."""
     if dataset.rows:
-        from seqrl_cli.tables.encoding import Column
-
-        columns = columns_of(model)
-        classes = Column(**model["classes"]) if model["classes"] else None
-        has_same_inputs = dataset.input_names == [column.name for column in columns]
-        if has_same_inputs and (dataset.rows.columns, dataset.rows.classes) != (columns, classes):
-            dataset = dataset_of(replace(dataset.rows, columns=columns, classes=classes), settings)
+        rows = _with_encoding_of(model, dataset.rows)
+        if (rows.columns, rows.classes) != (dataset.rows.columns, dataset.rows.classes):
+            dataset = dataset_of(rows, settings)
     inputs = [column.name for column in columns_of(model)]
     outputs = model["y_names"]
-    is_misplaced = _is_misplaced(dataset.input_names, inputs) or _is_misplaced(dataset.y_names, outputs)
-    if is_misplaced or (len(dataset.x_names), len(dataset.y_names)) != (len(model["x_names"]), len(outputs)):
+    has_moved = is_misplaced(dataset.input_names, inputs) or is_misplaced(dataset.y_names, outputs)
+    has_as_many = len(dataset.x_names) == len(model["x_names"]) and len(dataset.y_names) == len(outputs)
+    if has_moved or not has_as_many:
         raise InputError(
             f"data: this model maps {inputs} to {outputs}; give as many columns, of the same kinds, "
             "and keep that order, with data.x and data.y if need be"
@@ -87,21 +94,33 @@ def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dat
     return dataset
 
 
-def _is_misplaced(names: list[str], own: list[str]) -> bool:
-    """Another name is fine, but not one out of its place."""
-    return any(name != expected and name in own for name, expected in zip(names, own, strict=False))
+def _with_encoding_of(model: State, rows: "Rows") -> "Rows":
+    """Each column is read as the model's one in its place was, even if it has another name."""
+    from seqrl_cli.tables.encoding import Column
+
+    trained = columns_of(model)
+    if len(rows.columns) != len(trained):
+        return rows
+    columns = []
+    for column, theirs in zip(rows.columns, trained, strict=True):
+        is_alike = column.name == theirs.name or column.kind == theirs.kind
+        columns.append(replace(theirs, name=column.name) if is_alike else column)
+    classes = None
+    if model["classes"]:
+        classes = replace(Column(**model["classes"]), name=rows.outputs[0])
+    return replace(rows, columns=columns, classes=classes)
 
 
 def require_no_new_levels(dataset: Dataset, model: State) -> None:
     """A trained network has no input for a new category, and no output for a new class."""
-    from seqrl_cli.tables.columns import loosely
-
     rows = dataset.rows
     classes = rows.classes if rows else None
     if bool(classes) != bool(model["classes"]):
         kind = "classes" if model["classes"] else "numbers"
         raise InputError(f"that model predicts {kind}; give it such an output, or train afresh")
-    pairs = list(zip(rows.columns if rows else [], map(vars, columns_of(model)), strict=False))
+    columns = rows.columns if rows else []
+    trained = [vars(column) for column in columns_of(model)]
+    pairs = list(zip(columns, trained, strict=False))
     if classes:
         pairs.append((classes, model["classes"]))
     for column, theirs in pairs:
@@ -122,7 +141,7 @@ def recipe_of(data: FitData) -> str:
 def _generated(data: FitData) -> Dataset:
     function = FUNCTIONS[str(data.function)]
     rng = stream(data.seed, "samples")
-    require_memory(40 * data.size * function.inputs, f"data.size of {data.size:,}", "lower it")
+    require_memory(BYTES_PER_INPUT * data.size * function.inputs, f"data.size of {data.size:,}", "lower it")
     low, high = data.domain or function.domain
     x = rng.uniform(low, high, (data.size, function.inputs))
     y = function(x)

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from seqrl_cli.numerics import schedules
 from seqrl_cli.numerics.averages import Averages
 from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, with_parent
 from seqrl_cli.trainers.fit.dataset import Dataset, as_in_training, require_no_new_levels
+from seqrl_cli.trainers.fit.holdout import encoded_from_training_rows, known_and_test, was_split_for
 from seqrl_cli.trainers.fit.scores import (
     class_scores,
     describe,
@@ -22,7 +22,7 @@ from seqrl_cli.trainers.fit.scores import (
     root_mean,
 )
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import split, with_copies_grouped
+from seqrl_cli.trainers.fit.splits import split
 
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION_ROWS = 20_000
@@ -32,13 +32,15 @@ class PerceptronTrainer:
     def __init__(self, settings: FitSettings, dataset: Dataset) -> None:
         self.settings = settings
         self.dataset = dataset
+        if settings.start_from is None:  # Otherwise the encoding will be the parent's.
+            dataset = encoded_from_training_rows(dataset, settings)
         self._set_up(dataset, ancestors=[])
 
     def start_from(self, model: State) -> None:
-        require_no_new_levels(self.dataset, model)
+        if not was_split_for(self.dataset, model):
+            require_no_new_levels(self.dataset, model)
         dataset = as_in_training(self.dataset, model, self.settings)
-        if self.settings.data.copies_together:
-            dataset = replace(dataset, samples=with_copies_grouped(dataset.samples))
+        dataset = dataset.grouped(self.settings.data.copies_together)
         ancestors = {"ancestors": with_parent(model)}
         self._set_up(dataset, ancestors_of(ancestors), model)
         self.about |= ancestors
@@ -47,7 +49,7 @@ class PerceptronTrainer:
         settings = self.settings
         data = settings.data
         train = settings.train
-        known, _ = split(dataset.samples, data.holdout, data.seed, "test", ancestors)
+        known, _ = known_and_test(dataset, data.holdout, data.seed, ancestors)
         if len(known) < 2:
             raise InputError("data: an mlp needs at least 2 rows besides those held out")
         count = min(max(1, round(VALIDATION_SHARE * len(known))), MAX_VALIDATION_ROWS)
@@ -128,6 +130,8 @@ class PerceptronTrainer:
         }
 
     def restore(self, state: State) -> None:
+        if self.about["first_split"] and not state["model"].get("first_split"):
+            self._set_up(self.dataset, ancestors=[])  # An older checkpoint has the whole table's encoding.
         self.perceptron.network.weights[:] = state["model"]["weights"]
         self.optimiser.restore(state["optimiser"])
         self.averages = Averages(state["averages"])

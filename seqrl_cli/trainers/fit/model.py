@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,9 @@ from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.formatting import number
 from seqrl_cli.numerics.trained_on import TrainedOn, ancestors_of, keys_of_rows, repeats_opening
 from seqrl_cli.trainers.fit.dataset import Dataset, as_in_training, columns_of
+from seqrl_cli.trainers.fit.holdout import known_and_test
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, split, with_copies_grouped
+from seqrl_cli.trainers.fit.splits import repeated_share, repeats_are_natural, split
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -62,8 +64,9 @@ class Fitted(ABC):
         if dataset.identity != self.trained_on.identity:
             return dataset.samples[:0], dataset.samples
         self._require_same_use(dataset)
-        samples = with_copies_grouped(dataset.samples) if self.state["copies_together"] else dataset.samples
-        return split(samples, self.state["holdout"], self.state["split_seed"], "test", self.ancestors)
+        dataset = dataset.grouped(self.state["copies_together"])
+        dataset = replace(dataset, first_split=self.state.get("first_split"))
+        return known_and_test(dataset, self.state["holdout"], self.state["split_seed"], self.ancestors)
 
     def validation_split(self, known: Samples) -> tuple[Samples, Samples]:
         """A perceptron's rows to descend on, and those that chose its checkpoint."""

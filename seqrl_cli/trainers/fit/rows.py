@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,16 @@ class Rows:
             samples = samples[~lacking]
         return _without_weightless(samples, table.name)
 
+    def learnt_from(self, lines: Any) -> "Rows":
+        """The same table, with the levels, classes and medians that these of its lines show."""
+        seen = self.table.rows(np.isin(self.table.lines, lines))
+        columns = [_relearnt(column, seen) for column in self.columns]
+        _require_few_inputs(columns, seen)
+        classes = _classes(seen, self.outputs, self.data) if self.classes else None
+        if classes and len(classes.levels) < 2:
+            raise InputError(f"data.holdout leaves only one class of {classes.name} to fit; lower it")
+        return replace(self, columns=columns, classes=classes)
+
     def _outputs(self) -> np.ndarray:
         """For classes, a column for each. One that training never saw is all 0, and so is always missed."""
         if self.classes is None:
@@ -75,7 +86,9 @@ def read_rows(settings: FitSettings) -> Rows:
     codes = as_list(data.categories)
     free = [name for name in table.frame if name not in x + y + weight]
     columns = {name: Column.of(table, name, name in codes) for name in x + free}
-    y = y or [name for name in free if _may_be_output(columns[name], table)][-1:]
+    if not y:
+        possible_outputs = [name for name in free if _may_be_output(columns[name], table)]
+        y = possible_outputs[-1:]
     inputs = [columns[name] for name in x or free if name not in y]
     if not x:
         inputs = _without_labels(inputs, table)
@@ -106,7 +119,8 @@ def _read(settings: FitSettings, weight: list[str]) -> tuple[Table, list[str], l
     if repeated:
         raise InputError(f"data.x and data.y name {min(repeated)} twice; name each column once")
     is_settled = bool(x and y)
-    request = Request.of(weight, (), x + y + as_list(data.categories), "drop" if is_settled else "any")
+    others: Kind = "drop" if is_settled else "any"
+    request = Request.of(numbers=weight, texts=(), either=named + as_list(data.categories), others=others)
     try:
         cells = read_cells(data.path, request, data)
         if cells.short_row:
@@ -114,8 +128,9 @@ def _read(settings: FitSettings, weight: list[str]) -> tuple[Table, list[str], l
         if settings.model.formula and not is_settled:
             x, y = _named_by_formula(settings.model.formula, cells, y, weight)
             cells.columns = {name: cells.columns[name] for name in x + y + weight}
-        last = y or [name for name in cells.columns if name not in x + weight][-1:]
-        request.kinds.update({name: _output_kind(cells, name, data, bool(y)) for name in last})
+        free = [name for name in cells.columns if name not in x + weight]
+        for name in y or free[-1:]:
+            request.kinds[name] = _output_kind(cells, name, data, is_named=bool(y))
         return with_types(cells, request, data), x, y
     except NotANumber as error:
         advice = "" if is_settled else "; to leave the column out, set data.x and data.y"
@@ -181,7 +196,17 @@ def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
     return replace(column, levels=sorted(column.levels))
 
 
+def _relearnt(column: Column, seen: Table) -> Column:
+    """Its kind, and the day that a date counts from, are only how the file is read. They stay."""
+    if column.kind == "category":
+        fresh = Column.of(seen, column.name, is_category=True)
+    else:
+        fresh = replace(column, usual=None)
+    return fresh if column.usual is None else _bearing_blanks(fresh, seen)
+
+
 def _bearing_blanks(column: Column, table: Table) -> Column:
+    """With a stand-in for its blanks: the median, or a category's commonest level."""
     is_blank = column.is_blank(table)
     if is_blank.sum() < FEWEST_BLANKS or is_blank.all():
         return column
@@ -201,7 +226,8 @@ def _without_labels(columns: list[Column], table: Table) -> list[Column]:
 
 def _is_label(column: Column, cells: pd.Series) -> bool:
     if column.kind == "category":
-        return 2 * len(column.levels) > max(cells.count(), 4)
+        is_mostly_distinct = len(column.levels) > cells.count() / 2
+        return is_mostly_distinct and len(column.levels) > 2  # Two levels are a switch, even in three rows.
     is_named_so = column.kind == "number" and ID_NAME.fullmatch(column.name)
     return bool(is_named_so and cells.is_unique and (cells % 1 == 0).all())
 

@@ -49,6 +49,7 @@ def describe(dataset: Dataset, rows: Samples, data: FitData) -> State:
         "function": data.function,
         "holdout": data.holdout,
         "split_seed": data.seed,
+        "first_split": dataset.first_split,
         "classes": vars(dataset.rows.classes) if dataset.rows and dataset.rows.classes else None,
         "noise_curve": None,
         "cross_validation": None,

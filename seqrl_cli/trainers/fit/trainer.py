@@ -1,7 +1,6 @@
 """A perceptron descends the gradient. Every other model is solved in one step."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pkgutil import resolve_name
 
 from seqrl_cli.contract import InputError, Metrics, State, Trainer, Validation, log
@@ -9,9 +8,10 @@ from seqrl_cli.least_squares.bases import Domain, make_basis
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.least_squares.size_search import candidate_sizes
 from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.holdout import encoded_from_training_rows, known_and_test
 from seqrl_cli.trainers.fit.scores import describe
 from seqrl_cli.trainers.fit.settings import FitSettings
-from seqrl_cli.trainers.fit.splits import repeats_are_natural, split, with_copies_grouped
+from seqrl_cli.trainers.fit.splits import repeats_are_natural
 
 Solver = Callable[[FitSettings, Dataset, Samples], tuple[State, Metrics]]
 """Fits the rows, and gives the model's state and its row of metrics."""
@@ -19,8 +19,7 @@ Solver = Callable[[FitSettings, Dataset, Samples], tuple[State, Metrics]]
 
 def fit_trainer(settings: FitSettings, dataset: Dataset) -> Trainer:
     settings = _resolved(settings, dataset)
-    if settings.data.copies_together:
-        dataset = replace(dataset, samples=with_copies_grouped(dataset.samples))
+    dataset = dataset.grouped(settings.data.copies_together)
     if settings.model.kind == "mlp":
         from seqrl_cli.trainers.fit.descent import PerceptronTrainer
 
@@ -68,8 +67,8 @@ def _resolved(settings: FitSettings, dataset: Dataset) -> FitSettings:
 class OneStepTrainer:
     def __init__(self, settings: FitSettings, dataset: Dataset) -> None:
         self.settings = settings
-        self.dataset = dataset
-        self.rows, _ = split(dataset.samples, settings.data.holdout, settings.data.seed, "test")
+        self.dataset = encoded_from_training_rows(dataset, settings)
+        self.rows, _ = known_and_test(self.dataset, settings.data.holdout, settings.data.seed)
         self.step = 0
         self.saved: State = {}
         self._check()
