@@ -34,6 +34,16 @@ class Backtest:
     def __getitem__(self, chosen: Indices) -> "Backtest":
         return Backtest(self.panel, self.windows[chosen], self.truth[chosen], self.naive_errors, self.season)
 
+    @property
+    def series_count(self) -> int:
+        return len(np.unique(self.windows.series))
+
+    def of_at_most(self, count: int) -> "Backtest":
+        """On no more than so many series, spread evenly through the table."""
+        series = np.unique(self.windows.series)
+        kept = series[:: math.ceil(len(series) / count)]
+        return self[np.flatnonzero(np.isin(self.windows.series, kept))]
+
     def baselines(self) -> dict[str, Array]:
         """Repeat the last value; or the last season, going further back wherever that has a gap."""
         naive = np.broadcast_to(self.panel.latest(self.windows), self.truth.shape)

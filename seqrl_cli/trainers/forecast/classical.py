@@ -120,7 +120,7 @@ class Regression:
         for target, series, is_closed in excerpt.each_target(self.data):
             clean, parts = decompose(series)
             found.findings.add_glitches(excerpt.number, target, excerpt.first, series.values, clean.values)
-            history = clean.history[~np.isnan(clean.history)]
+            history = clean.seen_values
             row, old, new = last_break(parts[0].adjusted[: clean.past])
             if row:
                 clean, parts = decompose(_at_the_new_level(clean, row, old, new))
@@ -178,6 +178,8 @@ def _stretched(quantiles: Array, reach: Array, levels: Array) -> Array:
 
 def _familiarity(series: Series, series_count: int) -> Array:
     """By row. The network learns a rare event and its aftermath only from many series, and no holidays."""
+    if not series.events.size:
+        return np.ones(len(series.values))
     occasions = series_count * series.events[: series.past].sum(axis=0)  # (kinds of event,)
     is_recent = maximum_filter1d(
         series.events, MOST_DELAYS, axis=0, mode="constant", origin=(MOST_DELAYS - 1) // 2

@@ -89,14 +89,14 @@ def _draw_series(
 
 
 @styled
-def error_by_step(errors: dict[str, Array]) -> Figure:
+def error_by_step(errors: dict[str, Array], title: str = "") -> Figure:
     figure, (axes,) = panels()
     dashes = ("-", "--", ":", "-.", "-.")
     for (name, values), colour, dash in zip(errors.items(), COLOURS, dashes, strict=False):
         steps = np.arange(1, len(values) + 1)
         marker = "." if len(values) < 30 else ""
         axes.plot(steps, values, dash, color=colour, marker=marker, label=name.replace("_", " "))
-    axes.set(xlabel="steps ahead", ylabel="mean absolute scaled error", ylim=(0, None))
+    axes.set(title=title, xlabel="steps ahead", ylabel="mean absolute scaled error", ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
     axes.legend()
     return figure

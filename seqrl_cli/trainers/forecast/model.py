@@ -25,6 +25,7 @@ from seqrl_cli.trainers.forecast.windows import Panel, Windows, rolling_origins
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_DRAWN_SERIES = 250  # Enough to show how errors grow with the step.
 UNTESTED = "the history is too short for a test, so this forecast could not be tested; its band is a guess"
 
 
@@ -174,7 +175,6 @@ class ForecastModel:
         from seqrl_cli.trainers.forecast import figures
 
         panel, backtest = self.backtest(dataset)
-        report = self.test(backtest)[1] if backtest else self.mix["report"]
         pairs = figures.chosen_series(panel.collection, self.settings.eval.series)
         numbers = np.unique([series for series, _ in pairs])
         stretches = {}
@@ -187,8 +187,14 @@ class ForecastModel:
         if len(windows):
             stretches["future"] = windows, self._forecast(panel, windows, self.newest_network)
         drawn = {"forecast": figures.forecasts(panel, pairs, stretches, self.settings)}
-        if report:
-            drawn["error-by-step"] = figures.error_by_step(report["by_step"])
+        if backtest:
+            sample = backtest.of_at_most(MOST_DRAWN_SERIES)
+            _, report = self.test(sample)
+            is_whole = sample.series_count == backtest.series_count
+            title = "" if is_whole else f"on {sample.series_count:,} of the {backtest.series_count:,} series"
+            drawn["error-by-step"] = figures.error_by_step(report["by_step"], title)
+        elif self.mix["report"]:
+            drawn["error-by-step"] = figures.error_by_step(self.mix["report"]["by_step"])
         return drawn | {
             "gradient-by-lag": figures.gradient_by_lag(self.forecaster, self.tested_network, panel)
         }

@@ -146,5 +146,4 @@ class Validator:
     @property
     def _independent(self) -> float:
         """The errors of one forecast are alike, so they count for less than their number."""
-        series = len(np.unique(self.backtest.windows.series))
-        return 2 * self.size * series / np.sqrt(self.settings.data.horizon)
+        return 2 * self.size * self.backtest.series_count / np.sqrt(self.settings.data.horizon)

@@ -33,9 +33,14 @@ class Series:
         return self.values[: self.past]
 
     @cached_property
+    def seen_values(self) -> Array:
+        """The history, without its gaps."""
+        return self.history[~np.isnan(self.history)]
+
+    @cached_property
     def is_sparse(self) -> bool:
         """Mostly zeros, as demand for a slow seller is."""
-        return bool(np.mean(self.history[~np.isnan(self.history)] == 0) > MOST_ZEROS)
+        return bool(np.mean(self.seen_values == 0) > MOST_ZEROS)
 
     @cached_property
     def holidays(self) -> Mask:
@@ -50,7 +55,8 @@ class Series:
 
     def without(self, found: Mask) -> "Series":
         """An event may explain an odd value, so those stay."""
-        rows = np.flatnonzero(found & ~self.events[: self.past].any(axis=1))
+        suspects = np.flatnonzero(found)
+        rows = suspects[~self.events[suspects].any(axis=1)]
         if not rows.size:
             return self
         values = self.values.copy()
@@ -127,7 +133,7 @@ def _on_each_scale(series: Series) -> list[Decomposition]:
 
 
 def _scales(series: Series) -> list[Scale]:
-    values = series.history[~np.isnan(series.history)]
+    values = series.seen_values
     if values.min() < 0 or series.is_sparse or len(values) < FEWEST_FOR_LOGS:
         return [Scale()]
     comes_near_zero = values.min() < 0.01 * values.mean()

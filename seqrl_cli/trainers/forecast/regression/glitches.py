@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from seqrl_cli.numerics.arrays import Array, Mask
 
 FAR = 3.0  # Times the size of a large but usual change.
+ROUNDING = 1e-6  # Beside the values' size, a smaller change is as good as none.
 FEWEST_CHANGES = 5  # So that a glitch's own two changes do not count as usual.
 AROUND_A_BREAK = 7  # Values that show the level on each side.
 LONGEST_GLITCH = 3
@@ -67,7 +68,8 @@ def _largest_usual_change(observed: Array) -> float:
     changes = np.sort(abs(np.diff(observed)))
     largest_fiftieth = int(np.count_nonzero(changes)) // 50
     large_change = changes[-max(FEWEST_CHANGES, largest_fiftieth)]
-    limit = FAR * max(large_change, 1e-6 * np.median(abs(observed)))
+    middle_size = np.sort(abs(observed))[len(observed) // 2]
+    limit = FAR * max(large_change, ROUNDING * middle_size)
     if 2 * np.count_nonzero(observed) < len(observed):
         return SPARSE_ALLOWANCE * limit if np.count_nonzero(observed) >= FEWEST_SALES else np.inf
     return limit

@@ -8,6 +8,7 @@ import numpy as np
 from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.trainers.forecast.regression import correction, smoothing
 from seqrl_cli.trainers.forecast.regression.decomposition import Series
+from seqrl_cli.trainers.forecast.regression.smoothing import Smoothers
 
 MOST_ORIGINS = 600  # More would only take time.
 OWN_LAGS = 8  # Enough for a cycle of no fixed length, such as sunspots', to show.
@@ -56,21 +57,22 @@ class Rehearsal:
 def forecast_level(series: Series, adjusted: Array, rehearsal: Rehearsal, origins: Indices) -> list[Array]:
     """Forecasts from the rehearsal's origins, and from the new ones. Each is (origins, horizon)."""
     history = adjusted[: series.past]
-    centre = np.nanmean(history)
-    unit = np.nanstd(history) or 1.0
+    history = history[~np.isnan(history)]
+    centre = history.mean()
+    unit = history.std() or 1.0
     z = (adjusted - centre) / unit  # The smoothers' forecasts are kept in float32.
     truth = rehearsal.outcomes(z[: series.past])  # (rehearsed, horizon)
     rehearsed, horizon = truth.shape
     all_origins = np.append(rehearsal.origins, origins)
 
-    smoothers = smoothing.smoothers(_short_periods(series))
-    each = smoothing.forecasts(z, all_origins, horizon, smoothers)  # (origins, horizon, smoothers)
-    weights = _weights(series, each[:rehearsed], truth, rehearsal, smoothers)  # (horizon, smoothers)
-    mixed = np.einsum("ohk,hk->oh", each, weights).astype(float)  # (origins, horizon)
+    periods = _short_periods(series)
+    each, smoothers = smoothing.all_forecasts(z, all_origins, horizon, periods)  # (origins, horizon, k)
+    weights = _weights(series, each[:rehearsed], truth, rehearsal, smoothers)  # (horizon, k)
+    mixed = np.vecdot(each, weights).astype(float)  # (origins, horizon)
 
     if _has_enough_to_correct(series, rehearsal):
         next_value = mixed[:, :1]  # (origins, 1)
-        levels = each[:, 0, smoothing.are_plain(smoothers)] - next_value
+        levels = each[:, 0, smoothers.are_plain] - next_value
         latest = z.take(all_origins[:, None] - np.arange(1, OWN_LAGS + 1), mode="clip") - next_value
         inputs = correction.recent_values(series.observed, all_origins, horizon)
         features = np.hstack([levels, np.nan_to_num(latest), inputs])  # (origins, features)
@@ -85,14 +87,10 @@ def _short_periods(series: Series) -> list[int]:
     return [period for period in periods if period > 1 and 3 * period < series.past][:2]
 
 
-def _weights(series: Series, each: Array, truth: Array, rehearsal: Rehearsal, smoothers: Array) -> Array:
-    target = np.nan_to_num(truth).astype(np.float32)  # (rehearsed, horizon)
-    counted = (rehearsal.recency[:, None] * ~np.isnan(truth)).astype(np.float32)
-    misses = abs(each - target[..., None])  # (rehearsed, horizon, smoothers)
-    if series.is_sparse:  # Absolute errors would favour whichever says 0 most often.
-        misses = misses**2
-    errors = np.einsum("oh,ohk->hk", counted, misses)  # (horizon, smoothers)
-    prior = 1.0 if series.is_sparse else smoothing.prior(smoothers)
+def _weights(series: Series, each: Array, truth: Array, rehearsal: Rehearsal, smoothers: Smoothers) -> Array:
+    is_squared = series.is_sparse  # Absolute errors would favour whichever says 0 most often.
+    errors = smoothing.summed_errors(each, truth, rehearsal.recency, is_squared)  # (horizon, smoothers)
+    prior = 1.0 if series.is_sparse else smoothers.prior
     weights = smoothing.weights_by_error(_pooled_over_steps(errors), rehearsal.independent, prior)
     return weights.astype(np.float32)
 
@@ -101,7 +99,8 @@ def _pooled_over_steps(errors: Array) -> Array:
     """Each step's errors with those from half to twice as far ahead, so that weights change smoothly."""
     last_known = max(int(errors.any(axis=1).sum()) - 1, 0)
     steps = np.minimum(np.arange(len(errors)), last_known)
-    running = np.vstack([np.zeros(errors.shape[1]), errors.cumsum(axis=0, dtype=float)])
+    running = np.zeros((len(errors) + 1, errors.shape[1]))  # The sum of all the steps before each.
+    np.cumsum(errors.astype(float), axis=0, out=running[1:])
     ends = np.minimum(2 * steps + 1, len(errors))
     return running[ends] - running[steps // 2]
 

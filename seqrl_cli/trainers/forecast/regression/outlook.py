@@ -36,8 +36,8 @@ def forecast(
     errors = np.array([[outlook.past_error for outlook in outlooks]])
     evidence = np.array([1 + SCALE_EVIDENCE * outlooks[0].independent])
     shares = smoothing.weights_by_error(errors, evidence)[0]
-    quantiles = np.average([outlook.quantiles for outlook in outlooks], axis=0, weights=shares)
-    mean = np.average([outlook.mean for outlook in outlooks], axis=0, weights=shares)
+    quantiles = np.stack([outlook.quantiles for outlook in outlooks], axis=-1) @ shares
+    mean = np.stack([outlook.mean for outlook in outlooks], axis=-1) @ shares
     return quantiles, mean
 
 
@@ -80,11 +80,12 @@ def _outlook(
 def _doubt(series: Series, part: Decomposition, horizon: int) -> Array:
     """Errors that a short history hides: a few values may agree by chance, and their trend may not last."""
     level = part.adjusted[: series.past]
-    count = int(np.count_nonzero(~np.isnan(level)))
+    level = level[~np.isnan(level)]
+    count = len(level)
     steps = np.arange(1, horizon + 1)
-    size_of_values = 1.0 if part.scale.is_log else np.nanmean(abs(series.history))
+    size_of_values = 1.0 if part.scale.is_log else abs(series.seen_values).mean()
     by_chance = DOUBT_WHEN_NEW * size_of_values * np.sqrt(steps) * 0.7 ** (count - 1)
-    unforeseen = 1.5 * np.nanstd(level) * np.minimum(steps / count, 1) ** 1.5
+    unforeseen = 1.5 * level.std() * np.minimum(steps / count, 1) ** 1.5
     return np.hypot(by_chance, unforeseen)
 
 

@@ -1,10 +1,12 @@
 """Exponential smoothing at many rates at once. Each step ahead trusts those that foresaw it best."""
 
 import itertools
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from seqrl_cli.numerics.arrays import Array, Indices, Mask
+from seqrl_cli.numerics.arrays import Array, Floats, Indices, Mask
 from seqrl_cli.numerics.compiled import kernel
 
 LEVEL_RATES = (0.002, 0.008, 0.025, 0.07, 0.15, 0.3, 0.55, 1.0)
@@ -13,78 +15,144 @@ TRENDS = ((0.0, 0.0, 1.0), (0.002, 0.5, 1.0), (0.002, 1.0, 1.0), (0.03, 1.0, 0.9
 SEASON_RATES = (0.12, 0.4)
 SHIFT_RUN = 3  # So many large errors in a row, all one way, move the level at once.
 SHIFT_SIZE = 4.0  # Times the usual error, from which one is large.
+SETTLING = 8  # Values, before which the usual error is not known.
+ERROR_RATE = 0.02  # How fast the usual error follows new ones.
 SHARPNESS = 4.0  # How strongly weights favour the smoother with the least error.
+LEVEL, SLOPE, USUAL_ERROR, RUN = range(4)  # The rows of the smoothers' state.
 
 
-def smoothers(periods: list[int]) -> Array:
-    """As (6, smoothers): the level's rate, the trend's three numbers, the season's rate and its period."""
-    seasons = [(0.0, 1), *itertools.product(SEASON_RATES, periods)]
-    choices = itertools.product(LEVEL_RATES, TRENDS, seasons)
-    return np.array([(rate, *trend, *season) for rate, trend, season in choices]).T.copy()
+class Smoothers(NamedTuple):
+    """Each array has an entry for every smoother. Those of one period stand together."""
+
+    level_rate: Array
+    slope_rate: Array
+    slope_share: Array
+    damping: Array
+    season_rate: Array
+
+    @property
+    def are_plain(self) -> Mask:
+        """Those with a level alone."""
+        return (self.slope_share == 0) & (self.season_rate == 0)
+
+    @property
+    def prior(self) -> Array:
+        """Most real levels wander, so a slow smoother has to earn its weight."""
+        return self.level_rate**0.6
 
 
-def are_plain(smoothers: Array) -> Mask:
-    """Those with a level alone."""
-    _, _, slope_share, _, season_rate, _ = smoothers
-    return (slope_share == 0) & (season_rate == 0)
+@cache
+def smoothers(has_season: bool) -> Smoothers:
+    """Every combination of the rates."""
+    season_rates = SEASON_RATES if has_season else (0.0,)
+    choices = itertools.product(LEVEL_RATES, TRENDS, season_rates)
+    rows = [(level_rate, *trend, season_rate) for level_rate, trend, season_rate in choices]
+    return Smoothers(*np.array(rows).T.copy())
 
 
-def prior(smoothers: Array) -> Array:
-    """Most real levels wander, so a slow smoother has to earn its weight."""
-    level_rate = smoothers[0]
-    return level_rate**0.6
-
-
-@kernel
-def forecasts(values: Array, origins: Indices, horizon: int, smoothers: Array) -> Array:
-    """Every smoother's forecast from each of the rising origins, as (origins, horizon, smoothers)."""
-    level_rate, slope_rate, slope_share, damping, season_rate, periods = smoothers
-    count = len(level_rate)
-    found = np.empty((len(origins), horizon, count), np.float32)
-    level, slope, usual_error, run = np.zeros((4, count))
-    season = np.zeros((int(periods.max()), count))
-    phase = np.zeros(count, np.int64)
-    seen, next_origin = 0, 0
-    for t in range(origins[-1] + 1):
-        if t == origins[next_origin]:
-            _extrapolate(level, slope * slope_share, damping, season, phase, periods, found[next_origin])
-            next_origin += 1
-        if t == origins[-1]:
-            break
-        is_seen = not np.isnan(values[t])
-        seen += is_seen
-        for k in range(count):
-            previous = level[k]
-            level[k] += slope_share[k] * damping[k] * slope[k]
-            if is_seen:
-                error = values[t] - level[k] - season[phase[k], k]
-                is_large = seen > 8 and abs(error) > SHIFT_SIZE * usual_error[k]
-                continues_run = run[k] * error > 0  # A run counts up for high values, and down for low.
-                run[k] = (run[k] * continues_run + np.sign(error)) * is_large
-                has_shifted = abs(run[k]) >= SHIFT_RUN
-                # At first each estimate is a plain mean, since it has nothing older to keep.
-                rate = 1.0 if has_shifted else max(level_rate[k], 1 / seen)
-                level[k] += rate * error
-                season[phase[k], k] += season_rate[k] * (1 - rate) * error
-                if seen > 1 and not has_shifted:
-                    slope[k] += max(slope_rate[k], 1 / (seen - 1)) * (level[k] - previous - slope[k])
-                if seen > 1:
-                    usual_error[k] += max(0.02, 1 / (seen - 1)) * (abs(error) - usual_error[k])
-            phase[k] = phase[k] + 1 if phase[k] + 1 < periods[k] else 0
-    return found
+def all_forecasts(
+    values: Array, origins: Indices, horizon: int, periods: list[int]
+) -> tuple[Floats, Smoothers]:
+    """From smoothers with no season, and with each period: (origins, horizon, smoothers), and their rates."""
+    periods = [1, *periods]
+    families = [smoothers(period > 1) for period in periods]
+    together = Smoothers(*np.hstack(families))
+    found = np.empty((len(origins), horizon, len(together.level_rate)), np.float32)
+    first = 0
+    for period, family in zip(periods, families, strict=True):
+        _smooth(values, origins, period, family, found, first)
+        first += len(family.level_rate)
+    return found, together
 
 
 @kernel
-def _extrapolate(
-    level: Array, slope: Array, damping: Array, season: Array, phase: Indices, periods: Array, ahead: Array
+def _smooth(
+    values: Array, origins: Indices, period: int, rates: Smoothers, found: Floats, first: int
 ) -> None:
-    level, phase = level.copy(), phase.copy()
+    """Follow the values, and forecast from each of the rising origins into found[:, :, first:]."""
+    count = len(rates.level_rate)
+    state = np.zeros((4, count))
+    season = np.zeros((period, count))
+    seen = 0
+    t = 0
+    for number, origin in enumerate(origins):
+        while t < origin:
+            if np.isnan(values[t]):
+                _drift(state, rates)
+            else:
+                seen += 1
+                _learn(values[t], seen, state, season[t % period], rates)
+            t += 1
+        _extrapolate(state, season, t, rates, found[number], first)
+
+
+@kernel
+def _drift(state: Array, rates: Smoothers) -> None:
+    """In a gap, the level only follows its slope."""
+    for k in range(state.shape[1]):
+        state[LEVEL, k] += rates.slope_share[k] * rates.damping[k] * state[SLOPE, k]
+
+
+@kernel
+def _learn(value: float, seen: int, state: Array, season: Array, rates: Smoothers) -> None:
+    """Each smoother takes in one value. `season` is their seasonal terms for its phase."""
+    levels, slopes, usual_errors, runs = state[LEVEL], state[SLOPE], state[USUAL_ERROR], state[RUN]
+    # At first each estimate is a plain mean, since it has nothing older to keep.
+    mean_rate = 1 / seen
+    mean_rate_of_changes = 1 / max(seen - 1, 1)
+    has_changes = seen > 1
+    error_rate = max(ERROR_RATE, mean_rate_of_changes) * has_changes
+    for k in range(len(levels)):
+        previous = levels[k]
+        expected = previous + rates.slope_share[k] * rates.damping[k] * slopes[k]
+        error = value - expected - season[k]
+
+        # A run counts up for high values, and down for low.
+        is_large = (seen > SETTLING) & (abs(error) > SHIFT_SIZE * usual_errors[k])
+        run_so_far = runs[k] if runs[k] * error > 0 else 0.0
+        direction = 1.0 if error > 0 else -1.0
+        run = run_so_far + direction if is_large else 0.0
+        has_shifted = abs(run) >= SHIFT_RUN
+
+        level_rate = 1.0 if has_shifted else max(rates.level_rate[k], mean_rate)
+        slope_rate = 0.0 if has_shifted else max(rates.slope_rate[k], mean_rate_of_changes) * has_changes
+        level = expected + level_rate * error
+        levels[k] = level
+        runs[k] = run
+        season[k] += rates.season_rate[k] * (1 - level_rate) * error
+        slopes[k] += slope_rate * (level - previous - slopes[k])
+        usual_errors[k] += error_rate * (abs(error) - usual_errors[k])
+
+
+@kernel
+def _extrapolate(state: Array, season: Array, t: int, rates: Smoothers, ahead: Floats, first: int) -> None:
+    level = state[LEVEL].copy()
+    slope = state[SLOPE] * rates.slope_share
     for step in range(len(ahead)):
+        seasonal = season[(t + step) % len(season)]
+        forecasts = ahead[step, first:]
         for k in range(len(level)):
-            slope[k] *= damping[k]
+            slope[k] *= rates.damping[k]
             level[k] += slope[k]
-            ahead[step, k] = level[k] + season[phase[k], k]
-            phase[k] = phase[k] + 1 if phase[k] + 1 < periods[k] else 0
+            forecasts[k] = level[k] + seasonal[k]
+
+
+@kernel
+def summed_errors(each: Floats, truth: Array, recency: Array, is_squared: bool) -> Floats:
+    """(horizon, smoothers), over the origins whose truth is known. `truth` is (origins, horizon)."""
+    origins, horizon = truth.shape
+    count = each.shape[2]
+    totals = np.zeros((horizon, count), np.float32)
+    for origin in range(origins):
+        weight = np.float32(recency[origin])
+        for step in range(horizon):
+            target = np.float32(truth[origin, step])
+            if np.isnan(target):
+                continue
+            for k in range(count):
+                miss = abs(each[origin, step, k] - target)
+                totals[step, k] += weight * (miss * miss if is_squared else miss)
+    return totals
 
 
 def weights_by_error(errors: Array, independent: Array, prior: Array | float = 1.0) -> Array:

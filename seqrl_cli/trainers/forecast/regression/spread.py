@@ -11,13 +11,14 @@ OPTIMISM = 2.5  # The errors also chose the smoothers, so new ones are larger, b
 
 def by_step(errors: Array, weights: Array) -> Array:
     """The mean size at each step ahead. It rises steadily, and as a random walk's where none is known."""
-    counted = weights[:, None] * ~np.isnan(errors)  # (origins, horizon)
-    counts = counted.sum(axis=0)
+    is_known = ~np.isnan(errors)  # (origins, horizon)
+    counts = weights @ is_known  # (horizon,)
+    totals = weights @ np.where(is_known, abs(errors), 0)
     steps = np.arange(1, errors.shape[1] + 1)
     if not counts.any():
         return np.zeros(len(steps))
     known = np.flatnonzero(counts > 0.4 * counts.max())
-    sizes = (counted * abs(np.nan_to_num(errors))).sum(axis=0)[known] / counts[known]
+    sizes = totals[known] / counts[known]
     beyond = np.maximum(steps / steps[known[-1]], 1)
     return np.interp(steps, steps[known], rising(sizes)) * np.sqrt(beyond)
 
@@ -34,7 +35,8 @@ def by_kind(sizes: Array, rows: Indices, kinds: Indices) -> Array:
     kind_count = kinds.max() + 1
     totals = np.bincount(kinds[rows], sizes, kind_count)
     counts = np.bincount(kinds[rows], minlength=kind_count)
-    occasions = np.bincount(kinds[np.unique(rows)], minlength=kind_count)
+    distinct_rows = np.flatnonzero(np.bincount(rows))
+    occasions = np.bincount(kinds[distinct_rows], minlength=kind_count)
     ratios = totals / np.maximum(counts, 1)
     # The scatter between kinds, less what chance would give, says how far to believe it.
     noise = 0.6 / np.maximum(occasions, 1)  # An absolute error's variance is about 0.6 of its squared mean.
@@ -56,8 +58,11 @@ def quantiles_of(scaled_errors: Array, independent: float, levels: Array) -> Arr
     bell = stdtrit(4 + independent, levels) * np.sqrt(np.pi / 2)
     if not scaled_errors.size:
         return bell
-    own = np.quantile(scaled_errors, levels)
-    mirrored = (own - np.quantile(scaled_errors, 1 - levels)) / 2
+    in_order = np.sort(scaled_errors)
+    ranks = np.linspace(0, 1, len(in_order))
+    own = np.interp(levels, ranks, in_order)  # (levels,)
+    opposite = np.interp(1 - levels, ranks, in_order)
+    mirrored = (own - opposite) / 2
     trust_shape = independent / (independent + PRIOR_ERRORS)
     trust_lean = independent / (independent + 15 * PRIOR_ERRORS)
     shape = trust_shape * mirrored + (1 - trust_shape) * bell
