@@ -19,10 +19,11 @@ def leave_one_out(design: Design, factor: Factor, y: Array, theta: Array, skip: 
     total = np.zeros(y.shape[1])
     spread = Spread(factor.root)
     for rows, a in design.blocks():
-        leverage = design.leverage(rows, spread(a)[:, None])
-        residuals = y[rows] - a @ theta
+        leverage = design.leverage(rows, spread(a)[:, None])  # (rows, 1)
+        residuals = y[rows] - a @ theta  # (rows, outputs)
         if skip is not None:
-            leverage[skip[rows]] = residuals[skip[rows]] = 0
+            leverage[skip[rows]] = 0
+            residuals[skip[rows]] = 0
         total += _squared_errors(design, rows, residuals, leverage)
     if len(y) < 2 or (skip is not None and skip.all()):  # No row can be scored.
         return np.full_like(total, np.nan)
@@ -47,15 +48,17 @@ def best_ridge(equations: NormalEquations) -> float:
     middle = ridges[len(ridges) // 2]
     root = equations.factor(middle).root
     penalties, rotation = np.linalg.eigh(root.T @ equations.penalty @ root)
-    axes = root @ rotation
+    # Along these axes, AᵀWA + middle × P is 1 and P is `penalties`. Another ridge adds the difference.
+    axes = root @ rotation  # (terms, axes)
     shrinkage = 1 / (1 + np.outer(penalties, ridges - middle))  # (axes, ridges)
     loadings = axes.T @ equations.moments  # (axes, outputs)
     errors = np.zeros((y.shape[1], len(ridges)))
     for rows, a in design.blocks(width=len(axes)):
         z = a @ axes  # (rows, axes)
-        leverage = design.leverage(rows, (z * z) @ shrinkage)
+        leverage = design.leverage(rows, (z * z) @ shrinkage)  # (rows, ridges)
         for output, loading in enumerate(loadings.T):
-            residuals = y[rows, output, None] - z @ (loading[:, None] * shrinkage)
+            fitted = z @ (loading[:, None] * shrinkage)  # (rows, ridges)
+            residuals = y[rows, output, None] - fitted
             errors[output] += _squared_errors(design, rows, residuals, leverage)
     return float(ridges[np.argmin(overall(errors))])
 
@@ -66,6 +69,11 @@ def overall(errors: Array) -> Array:
     return np.exp(np.log(errors + 1e-300).mean(axis=0))
 
 
+def left_out_residuals(residuals: Array, leverage: Array) -> Array:
+    """r / (1 - h), or NaN for a row that decides its own fitted value."""
+    return residuals / np.where(leverage < 1 - CERTAIN, 1 - leverage, np.nan)
+
+
 def _squared_errors(design: Design, rows: slice, residuals: Array, leverage: Array) -> Array:
-    errors = residuals / np.where(leverage < 1 - CERTAIN, 1 - leverage, np.nan)
+    errors = left_out_residuals(residuals, leverage)
     return np.einsum("ij,ij->j", design.weighted(rows, errors), errors)

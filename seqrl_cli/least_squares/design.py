@@ -13,12 +13,13 @@ from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.compiled import kernel
 
 BLOCK_VALUES = 2**16  # About what a core's cache holds.
-KEPT_VALUES = 2**26
+KEPT_VALUES = 2**26  # Half a gigabyte.
 
 
 def row_blocks(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]:
-    # An odd number of cache lines, so that a block's columns do not evict one another.
-    step = max(256, values // width) // 16 * 16 + 8
+    wanted = max(256, values // width)  # With fewer rows, Python's overhead would show.
+    # An odd number of cache lines, of 8 floats each, so that a block's columns do not evict one another.
+    step = wanted // 16 * 16 + 8
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
@@ -43,8 +44,10 @@ class Design:
 
     def blocks(self, width: int = 1, values: int = BLOCK_VALUES) -> Iterator[tuple[slice, Matrix]]:
         """`width` is that of any dense array that the caller makes from each block."""
+        if self.stored:
+            return iter(self.stored)
         spans = row_blocks(len(self.x), max(self.basis.active, width), values)
-        return iter(self.stored or ((rows, self.basis(self.x[rows])) for rows in spans))
+        return ((rows, self.basis(self.x[rows])) for rows in spans)
 
     def weighted(self, rows: slice, values: Array, power: float = 1.0) -> Array:
         return values if self.weights is None else values * self.weights[rows, None] ** power

@@ -34,6 +34,7 @@ class Axes:
     directions: Array
     """(features, axes)."""
     squares: Array
+    """The weighted sum of squares along each axis."""
     centred: Array
     """(rows, features)."""
 
@@ -43,7 +44,7 @@ class Axes:
         centred = features - centre
         scaled = centred * np.sqrt(weights)[:, None]
         squares, directions = np.linalg.eigh(scaled.T @ scaled)
-        is_real = squares > 1e-14 * squares[-1]
+        is_real = squares > 1e-14 * squares[-1]  # Smaller ones are rounding error.
         return cls(centre, directions[:, is_real], squares[is_real], centred)
 
     def weights(self, along_axes: Array, offsets: Array) -> Weights:
@@ -81,6 +82,7 @@ def fit_classes(features: Array, y: Array, weights: Array, ridge: float | None =
     squares = np.append(weights.sum(), axes.squares)[:, None]
     is_penalised = (np.arange(len(squares)) > 0)[:, None]
     least = LEAST_RIDGE * axes.squares.sum() / len(y) / max(len(axes.squares), 1) + 1e-300
+    # With no ridge given, this is only where the updates start. A ridge of 0 still gets a trace of one.
     penalty = 100 * least if ridge is None else max(ridge, 1e-6 * least)
     theta = np.zeros((len(squares), y.shape[1]))  # (1 + axes, classes)
     for update in range(RIDGE_UPDATES):

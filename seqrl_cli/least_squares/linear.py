@@ -21,7 +21,9 @@ from seqrl_cli.numerics.arrays import Array, Indices
 @dataclass(frozen=True)
 class Samples:
     x: Array
+    """(rows, inputs)."""
     y: Array
+    """(rows, outputs)."""
     weights: Array | None = None
     groups: Indices | None = None
     """A number for each row, shared by its copies. They are only ever left out together."""
@@ -72,10 +74,13 @@ class LinearFit:
     domain: Domain
     seed: int
     theta: Array
+    """(terms, outputs)."""
     coefficients: Array
     """θ in the user's terms: for a polynomial, those of the raw powers."""
     root: Array
+    """(terms, rank). The covariance of θ is noise × root rootᵀ."""
     dependent: list[int]
+    """The terms that add nothing to those before them."""
     freedom: float
     """Rows less effective parameters."""
     noise: Array
@@ -98,7 +103,8 @@ class LinearFit:
             deviations = self.basis.raw_deviations(self.root)
         else:
             deviations = np.linalg.norm(self.root, axis=1)
-        return np.outer(np.where(deviations > 0, deviations, np.nan), np.sqrt(self.noise))
+        deviations = np.where(deviations > 0, deviations, np.nan)  # A term that was left out has none.
+        return np.outer(deviations, np.sqrt(self.noise))  # (terms, outputs)
 
     def table(self, inputs: list[str], outputs: list[str]) -> dict[str, Any]:
         table = {
@@ -140,12 +146,17 @@ def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool =
     coefficients = solution.theta
     if raw and isinstance(design.basis, Polynomial):
         solution, coefficients = raw_solution(design, factor, y, solution)
+
     left_out, unscored = _left_out(design, factor, samples, solution.theta)
-    if model.ridge is None and not factor.ridge and np.isnan(left_out).any() and not _is_polynomial(model):
+    may_add_ridge = model.ridge is None and not factor.ridge and not _is_polynomial(model)
+    if may_add_ridge and np.isnan(left_out).any():  # Some row alone decides a term.
         return fit_linear(model.replace({"ridge": "auto"}), samples, seed)
-    freedom = len(samples) - float(factor.root.shape[1])
-    if factor.ridge:
+
+    rank = factor.root.shape[1]
+    freedom = float(len(samples) - rank)
+    if factor.ridge:  # A parameter that it holds back counts as less than one.
         freedom += factor.ridge * float(np.sum((equations.penalty @ factor.root) ** 2))
+    has_spare_rows = freedom > 1e-6  # Anything less is the rounding of 0.
     return LinearFit(
         model=model.replace({"ridge": factor.ridge}),
         domain=domain,
@@ -155,7 +166,7 @@ def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool =
         root=factor.root,
         dependent=dependent,
         freedom=freedom,
-        noise=solution.squares / (freedom if freedom > 1e-6 else math.nan),
+        noise=solution.squares / (freedom if has_spare_rows else math.nan),
         mean_weight=design.total_weight / len(samples),
         train_mse=solution.squares / design.total_weight,
         left_out_mse=left_out,
@@ -166,11 +177,13 @@ def fit_linear(model: Architecture, samples: Samples, seed: int = 0, raw: bool =
 def _left_out(design: Design, factor: Factor, samples: Samples, theta: Array) -> tuple[Array, int]:
     """A few rows that no model could foresee from the others must not hide the rest's error."""
     errors = leave_one_out(design, factor, samples.y, theta)
-    if np.isnan(errors).any() and 1 < samples.x.shape[1] < len(samples) / 2:
+    rows, inputs = samples.x.shape
+    if np.isnan(errors).any() and 1 < inputs < rows / 2:
         line = make_basis(Architecture(kind="chebyshev", degree=1), Domain.around(samples.x))
-        sizes = samples.group_sizes()
-        if (lone := lone_rows(Design(line, samples.x, group_weights=sizes), samples.y)).any():
-            return leave_one_out(design, factor, samples.y, theta, lone), int(lone.sum())
+        line_design = Design(line, samples.x, group_weights=samples.group_sizes())
+        is_lone = lone_rows(line_design, samples.y)
+        if is_lone.any():
+            return leave_one_out(design, factor, samples.y, theta, is_lone), int(is_lone.sum())
     return errors, 0
 
 
@@ -180,7 +193,8 @@ def _factor(equations: NormalEquations, model: Architecture) -> tuple[Factor, li
         factor = equations.factor(model.ridge)
         return factor, factor.dependent
     dependent: list[int] = []
-    if model.ridge is None and not (model.kind == "tiles" and model.tilings > 1):
+    is_always_dependent = model.kind == "tiles" and model.tilings > 1  # Each tiling adds up to 1.
+    if model.ridge is None and not is_always_dependent:
         factor = equations.factor(0.0)
         dependent = factor.dependent
         if _is_polynomial(model) or not dependent:

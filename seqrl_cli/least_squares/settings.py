@@ -11,6 +11,7 @@ BasisKind = Literal["polynomial", "chebyshev", "fourier", "rbf", "spline", "tile
 Auto = Literal["auto"]
 Size = Annotated[int, Field(ge=1, le=10**6)]
 SET_BY_DEGREE = ("polynomial", "chebyshev", "fourier")
+USUAL_SPLINE_DEGREE = 3  # The lowest whose curvature is continuous.
 
 
 class Architecture(Section):
@@ -53,25 +54,35 @@ class Architecture(Section):
         """The setting that makes this basis larger."""
         return "degree" if self.basis_kind in SET_BY_DEGREE else "size"
 
+    @property
+    def size_setting(self) -> int | list[int] | str | None:
+        """The value of that setting."""
+        return getattr(self, self.size_key)
+
+    @property
+    def spline_degree(self) -> int:
+        return self.degree if isinstance(self.degree, int) else USUAL_SPLINE_DEGREE
+
     def warn_of_unused_keys(self) -> None:
         """Not an error, since one config may serve a sweep over kinds."""
         kind = self.basis_kind
-        unused = {
+        is_unused = {
             "size": kind in (*SET_BY_DEGREE, None),
             "degree": kind not in (*SET_BY_DEGREE, "spline"),
             "period": kind != "fourier",
             "features": self.kind != "mlp",
         }
-        for key in (key for key in unused if unused[key] and getattr(self, key) is not None):
-            sized_by = self.size_key if kind else "hidden"
-            log.warning(f"model.{key} is not used by {kind or self.kind}; see model.{sized_by}")
+        sized_by = self.size_key if kind else "hidden"
+        for key in is_unused:
+            if is_unused[key] and getattr(self, key) is not None:
+                log.warning(f"model.{key} is not used by {kind or self.kind}; see model.{sized_by}")
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         kind = self.basis_kind
         if not self.intercept and self.kind in ("spline", "tiles", "mlp"):
             raise ValueError(f"{self.kind} has no separate constant term; remove model.intercept")
-        used = getattr(self, self.size_key) if kind else None
+        used = self.size_setting if kind else None
         if self.kind == "mlp" and "auto" in (used, self.ridge):
             raise ValueError("`auto` needs a linear model; give a number for an mlp")
         if kind == "spline" and self.degree not in (None, *range(8)):

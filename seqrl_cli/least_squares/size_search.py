@@ -10,38 +10,46 @@ from seqrl_cli.least_squares.cross_validation import overall
 from seqrl_cli.least_squares.linear import LinearFit, Samples, fit_linear
 from seqrl_cli.least_squares.settings import Architecture
 
-MAX_TERMS = 1500
-MAX_POWER = 40
+MAX_TERMS = 1500  # Each size tried costs the cube of its terms.
+MAX_POWER = 40  # The raw coefficients of higher powers are of no use to a reader.
 PATIENCE = 4  # Sizes in a row that bring nothing.
 # A fast wave looks like noise until the basis can follow it. So some sizes are always tried, and
 # more, as far as the work allows, while most of y is unexplained.
 ALWAYS_TRIED = 40
 MOST_TRIED_IN_VAIN = 400
-WORK = 1e9
+WORK = 1e9  # Rows × terms², for one fit.
 
 
 def fit_best_size(model: Architecture, samples: Samples, seed: int) -> tuple[LinearFit, State | None]:
     """The fit, and the search that sized it if its size was `auto`."""
-    if getattr(model, model.size_key) != "auto":
+    if model.size_setting != "auto":
         return fit_linear(model, samples, seed), None
     search = search_sizes(model, samples, seed)
-    best = model.replace({model.size_key: search["sizes"][simplest_good(search, samples)]})
+    size = search["sizes"][simplest_good(search, samples)]
+    best = model.replace({model.size_key: size})
     return fit_linear(best, samples, seed), search
 
 
 def candidate_sizes(model: Architecture, samples: Samples) -> Iterator[Architecture]:
     """Ever larger bases, while the rows can support them. There is always at least one."""
-    size = int(model.size_key == "size" or not model.intercept)
-    if model.kind == "spline":
-        size += 3 if model.degree is None else int(model.degree)
+    size = _smallest_size(model)
     terms_per_row = model.tilings if model.kind == "tiles" else 1
     most = min(MAX_TERMS, len(samples) * terms_per_row - 1)
+    steps = 2 if model.kind == "random-features" else 6  # It grows by a half, or by a sixth.
     while True:
         yield model.replace({model.size_key: size})
-        size += max(1, size // (2 if model.kind == "random-features" else 6))
+        size += max(1, size // steps)
         terms = term_count(model.replace({model.size_key: size}), samples.x.shape[1])
         if terms > most or (model.kind == "polynomial" and size > MAX_POWER):
             return
+
+
+def _smallest_size(model: Architecture) -> int:
+    if model.kind == "spline":
+        return model.spline_degree + 1
+    if model.size_key == "degree" and model.intercept:
+        return 0  # The constant alone.
+    return 1
 
 
 def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int = 0) -> State:
@@ -52,7 +60,7 @@ def search_sizes(model: Architecture, samples: Samples, seed: int, at_least: int
     affordable = min(MOST_TRIED_IN_VAIN, len(samples) / 3, np.sqrt(WORK / len(samples)))
     for candidate in candidate_sizes(model, samples):
         fit = fit_linear(candidate, samples, seed, raw=False)
-        sizes.append(getattr(candidate, model.size_key))
+        sizes.append(candidate.size_setting)
         train.append(fit.train_mse)
         left_out.append(fit.left_out_mse)
         search = {"sizes": sizes, "train_mse": np.array(train), "left_out_mse": np.array(left_out)}

@@ -60,13 +60,15 @@ class Features(ABC):
     """All that least squares needs: some functions, evaluated at rows of x."""
 
     size: int
+    """How many functions there are."""
     constant: Array | None
     """The weights that give f(x) = 1, if any do. Ridge leaves that direction free."""
     active: int
     """How many functions can be non-zero at one point."""
 
     @abstractmethod
-    def __call__(self, x: Array) -> Matrix: ...
+    def __call__(self, x: Array) -> Matrix:
+        """From (rows, inputs) to (rows, size)."""
 
 
 class Basis(Features):
@@ -78,17 +80,25 @@ class Basis(Features):
 
     @staticmethod
     @abstractmethod
-    def count(model: Architecture, inputs: int) -> int: ...
+    def count(model: Architecture, inputs: int) -> int:
+        """The `size` that it would have, so that one too large is refused before it is built."""
 
     @abstractmethod
-    def terms(self, names: Sequence[str]) -> list[str]: ...
+    def terms(self, names: Sequence[str]) -> list[str]:
+        """A name for each function, from the inputs' names."""
 
     def definitions(self, names: Sequence[str]) -> list[str] | None:
-        """Each function written out in full, unless its name does that. docs/fit.md has the notation."""
+        """Each function written out in full, unless its name does that. docs/export.md has the notation."""
         return None
 
 
+def terms_dropped(intercept: bool) -> int:
+    """How many terms to drop from the start of a list that begins with the constant."""
+    return 0 if intercept else 1
+
+
 def first_term(size: int, intercept: bool) -> Array | None:
+    """The `constant` of a basis whose first function is 1."""
     return np.eye(1, size)[0] if intercept else None
 
 
@@ -130,8 +140,12 @@ def product_names(factors: Sequence[Sequence[str]], choices: Indices) -> list[st
 
 
 def products(tables: Array, choices: Indices) -> Array:
-    """Term t is the product over inputs i of tables[i, choices[t, i]], where tables[i, 0] is 1."""
-    if len(tables) == 1:
+    """Term t is the product over inputs i of tables[i, choices[t, i]], where tables[i, 0] is 1.
+
+    `tables` is (inputs, functions of one input, rows), `choices` is (terms, inputs), and the result is
+    (rows, terms).
+    """
+    if len(tables) == 1:  # Then the terms are the table itself, with or without its constant.
         return tables[0, choices[0, 0] :].T
     return _products(tables, choices).T
 

@@ -26,7 +26,7 @@ class Splines(Basis):
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
         self.domain = domain
         self.sizes = np.array(sizes_of(model, len(domain.low)))
-        self.degree = model.degree if isinstance(model.degree, int) else 3
+        self.degree = model.spline_degree
         if self.sizes.min() <= self.degree:
             raise InputError(f"model.size: splines of degree {self.degree} need {self.degree + 1} or more")
         self.size = int(self.sizes.prod())
@@ -38,8 +38,8 @@ class Splines(Basis):
         return math.prod(sizes_of(model, inputs))
 
     def __call__(self, x: Array) -> csr_array:
-        u = self.domain.mapped(x)
-        columns, values = _b_splines(u[0], self.sizes[0], self.degree)
+        u = self.domain.mapped(x)  # (inputs, rows)
+        columns, values = _b_splines(u[0], self.sizes[0], self.degree)  # Each (degree + 1, rows)
         for along, size in zip(u[1:], self.sizes[1:], strict=True):  # The tensor product.
             more_columns, more_values = _b_splines(along, size, self.degree)
             columns = (columns[:, None] * np.int32(size) + more_columns).reshape(-1, len(x))
@@ -49,7 +49,9 @@ class Splines(Basis):
     def terms(self, names: Sequence[str]) -> list[str]:
         factors = []
         for name, size, low, scale in zip(names, self.sizes, self.domain.low, self.domain.scale, strict=True):
-            peaks = low + (np.arange(size) - (self.degree - 1) / 2) * 2 / scale / (size - self.degree)
+            knots_along = np.arange(size) - (self.degree - 1) / 2  # The outer splines peak beyond the data.
+            intervals = size - self.degree
+            peaks = low + knots_along * 2 / scale / intervals
             factors.append([f"spline({name}={peak:.10g})" for peak in peaks])
         return ["*".join(term) for term in itertools.product(*factors)]
 

@@ -21,6 +21,7 @@ from seqrl_cli.least_squares.bases.basis import (
     first_term,
     product_names,
     products,
+    terms_dropped,
 )
 from seqrl_cli.least_squares.bases.smooth import Chebyshev, chebyshev_tables
 from seqrl_cli.least_squares.settings import Architecture
@@ -29,6 +30,7 @@ from seqrl_cli.numerics.arrays import Array
 Exact = Array
 """An array of Fractions."""
 exact: Any = np.frompyfunc(Fraction, 1, 1)
+TRUSTED_DIGITS = 29  # Double-double arithmetic has about 32, and a fit loses a few.
 
 
 class Polynomial(Basis):
@@ -37,13 +39,15 @@ class Polynomial(Basis):
         self.degree = degree_of(model)
         self.intercept = model.intercept
         self.choices = exponents(model, len(domain.low))
-        self.size = self.active = len(self.choices) - (not self.intercept)
+        self.dropped = terms_dropped(self.intercept)
+        self.size = self.active = len(self.choices) - self.dropped
         self.constant = first_term(self.size, self.intercept)
 
     count = staticmethod(Chebyshev.count)
 
     def __call__(self, x: Array) -> Array:
-        full = products(chebyshev_tables(self.domain.mapped(x), self.degree), self.choices)
+        tables = chebyshev_tables(self.domain.mapped(x), self.degree)  # (inputs, degree + 1, rows)
+        full = products(tables, self.choices)  # (rows, Chebyshev terms)
         return self.restricted(full.T).T
 
     def terms(self, names: Sequence[str]) -> list[str]:
@@ -51,7 +55,7 @@ class Polynomial(Basis):
         for name in names:
             powers = [f"{name}^{k}" for k in range(2, self.degree + 1)]
             factors.append(["1", name, *powers])
-        return product_names(factors, self.choices[not self.intercept :])
+        return product_names(factors, self.choices[self.dropped :])
 
     def restricted(self, by_chebyshev_term: Any) -> Any:
         """From one row for each Chebyshev term to one for each of this basis's functions."""
@@ -79,25 +83,29 @@ class Polynomial(Basis):
         for (power, term), factor in self._expansion.items():
             raw[power] += factor * weights[term]
             rounding[power] += abs(factor) * largest
-        raw[abs(raw) * 10**29 < rounding] = 0  # What is left of an exact zero.
-        return _rounded(raw)[not self.intercept :]
+        raw[abs(raw) * 10**TRUSTED_DIGITS < rounding] = 0  # What is left of an exact zero.
+        return _rounded(raw)[self.dropped :]
 
     def raw_deviations(self, root: Array) -> Array:
         """The raw coefficients' deviations, if the weights have covariance root rootᵀ."""
-        change = np.zeros((len(self.choices),) * 2)
-        change[tuple(zip(*self._expansion, strict=True))] = _rounded(list(self._expansion.values()))
+        change = np.zeros((len(self.choices), len(self.choices)))  # (raw terms, Chebyshev terms)
+        powers, terms = zip(*self._expansion, strict=True)
+        change[powers, terms] = _rounded(list(self._expansion.values()))
         with np.errstate(all="ignore"):
             raw_root = change @ self.chebyshev_weights(root)
-            return np.hypot.reduce(raw_root, axis=1, initial=0)[not self.intercept :]
+            return np.hypot.reduce(raw_root, axis=1, initial=0)[self.dropped :]
 
     @cached_property
     def _powers(self) -> list[list[list[Fraction]]]:
         """For each input and k, the coefficients of Tₖ(u) in powers of x."""
         tables = []
         for centre, scale in zip(exact(self.domain.centre), exact(self.domain.scale), strict=True):
-            t = [[Fraction(1)], [-centre * scale, scale]]
-            while len(t) <= self.degree:
-                columns = zip([0, *t[-1]], [*t[-1], 0], [*t[-2], 0, 0], strict=True)
+            t = [[Fraction(1)], [-centre * scale, scale]]  # T₀ = 1, and T₁ = u = scale × (x - centre).
+            while len(t) <= self.degree:  # Tₖ = 2u Tₖ₋₁ - Tₖ₋₂, with each list padded to one length.
+                x_times_last = [0, *t[-1]]
+                last = [*t[-1], 0]
+                before = [*t[-2], 0, 0]
+                columns = zip(x_times_last, last, before, strict=True)
                 t.append([2 * scale * (up - centre * same) - older for up, same, older in columns])
             tables.append(t)
         return tables

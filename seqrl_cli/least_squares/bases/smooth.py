@@ -16,6 +16,7 @@ from seqrl_cli.least_squares.bases.basis import (
     product_names,
     products,
     sizes_of,
+    terms_dropped,
 )
 from seqrl_cli.least_squares.settings import Architecture
 from seqrl_cli.numerics.arrays import Array
@@ -28,16 +29,18 @@ class Chebyshev(Basis):
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
         self.domain = domain
         self.degree = degree_of(model)
-        self.choices = exponents(model, len(domain.low))[not model.intercept :]
+        self.choices = exponents(model, len(domain.low))[terms_dropped(model.intercept) :]
         self.size = self.active = len(self.choices)
         self.constant = first_term(self.size, model.intercept)
 
     @staticmethod
     def count(model: Architecture, inputs: int) -> int:
-        return exponent_count(model, inputs) - (not model.intercept)
+        return exponent_count(model, inputs) - terms_dropped(model.intercept)
 
     def __call__(self, x: Array) -> Array:
-        return products(chebyshev_tables(self.domain.mapped(x), self.degree), self.choices)
+        u = self.domain.mapped(x)  # (inputs, rows)
+        tables = chebyshev_tables(u, self.degree)  # (inputs, degree + 1, rows)
+        return products(tables, self.choices)  # (rows, terms)
 
     def terms(self, names: Sequence[str]) -> list[str]:
         factors = [[f"T{k}({name})" for k in range(self.degree + 1)] for name in names]
@@ -59,14 +62,15 @@ class Fourier(Basis):
     def __init__(self, model: Architecture, domain: Domain, rng: np.random.RandomState) -> None:
         self.low = domain.low
         self.degree = degree_of(model)
-        self.omega = 2 * np.pi / (4 / domain.scale if model.period is None else np.array(model.period))
-        self.omega = np.broadcast_to(self.omega, self.low.shape)
+        ranges = 2 / domain.scale
+        period = 2 * ranges if model.period is None else np.array(model.period)
+        self.omega = np.broadcast_to(2 * np.pi / period, self.low.shape)  # (inputs,)
         waves: list[tuple[int, ...]] = []
         for harmonics in exponents(model, len(self.low)):
             # In an input's table, harmonic k has its cosine at 2k - 1 and its sine at 2k.
             places = [[2 * k - 1, 2 * k] if k else [0] for k in harmonics]
             waves.extend(itertools.product(*places))
-        self.choices = np.array(waves)[not model.intercept :]
+        self.choices = np.array(waves)[terms_dropped(model.intercept) :]
         self.size = self.active = len(self.choices)
         self.constant = first_term(self.size, model.intercept)
 
@@ -81,11 +85,12 @@ class Fourier(Basis):
                 picks = math.comb(inputs, k)  # Which k inputs the term depends on.
                 shares = math.comb(degree, k)  # How the degree is shared among them.
                 total += picks * shares * 2**k  # Each takes a cosine or a sine.
-        return total - (not model.intercept)
+        return total - terms_dropped(model.intercept)
 
     def __call__(self, x: Array) -> Array:
-        angles = np.ascontiguousarray(((x - self.low) * self.omega).T)
-        return products(_harmonics(np.cos(angles), np.sin(angles), self.degree), self.choices)
+        angles = np.ascontiguousarray(((x - self.low) * self.omega).T)  # (inputs, rows)
+        tables = _harmonics(np.cos(angles), np.sin(angles), self.degree)  # (inputs, 2 degree + 1, rows)
+        return products(tables, self.choices)
 
     def terms(self, names: Sequence[str]) -> list[str]:
         factors = []
@@ -107,7 +112,7 @@ class Gaussians(Basis):
             self.centres.append(np.linspace(-1, 1, n) if n > 1 else np.zeros(1))
         self.sigmas = [model.width * 2 / max(n - 1, 1) for n in sizes]
         grid = itertools.product(*(range(1, n + 1) for n in sizes))
-        self.choices = np.array([[0] * len(sizes), *grid])[not model.intercept :]
+        self.choices = np.array([[0] * len(sizes), *grid])[terms_dropped(model.intercept) :]
         self.size = self.active = len(self.choices)
         self.constant = first_term(self.size, model.intercept)
 
@@ -116,20 +121,21 @@ class Gaussians(Basis):
         return math.prod(sizes_of(model, inputs)) + model.intercept
 
     def __call__(self, x: Array) -> Array:
-        u = self.domain.mapped(x)
-        tables = np.ones((len(u), 1 + max(map(len, self.centres)), len(x)))
+        u = self.domain.mapped(x)  # (inputs, rows)
+        most_centres = max(map(len, self.centres))
+        tables = np.ones((len(u), 1 + most_centres, len(x)))
         for i, (centres, sigma) in enumerate(zip(self.centres, self.sigmas, strict=True)):
-            exponent = -0.5 * ((u[i] - centres[:, None]) / sigma) ** 2
+            exponent = -0.5 * ((u[i] - centres[:, None]) / sigma) ** 2  # (centres, rows)
             # The floor keeps products clear of denormal numbers, which are very slow.
             tables[i, 1 : 1 + len(centres)] = np.exp(np.maximum(exponent, -50))
         return products(tables, self.choices)
 
     def terms(self, names: Sequence[str]) -> list[str]:
         places = zip(names, self.centres, self.domain.centre, self.domain.scale, strict=True)
-        factors = [
-            ["1", *(f"rbf({name}={centre + u / scale:.10g})" for u in centres)]
-            for name, centres, centre, scale in places
-        ]
+        factors = []
+        for name, centres, middle, scale in places:
+            peaks = middle + centres / scale  # In the input's own units.
+            factors.append(["1", *(f"rbf({name}={peak:.10g})" for peak in peaks)])
         return product_names(factors, self.choices)
 
     def definitions(self, names: Sequence[str]) -> list[str]:
@@ -149,7 +155,8 @@ class RandomFeatures(Basis):
         self.domain = domain
         inputs = len(domain.low)
         count = sizes_of(model, 1)[0]
-        highest = max(2.0, count ** (1 / inputs) / 2)
+        per_input = count ** (1 / inputs)  # As if they lay on a grid, which could show half as many waves.
+        highest = max(2.0, per_input / 2)
         scales = np.geomspace(0.5, highest, count) / (model.width * math.sqrt(inputs))
         self.frequencies = rng.standard_normal((inputs, count)) * scales
         self.phases = rng.uniform(0, 2 * np.pi, count)
@@ -164,7 +171,8 @@ class RandomFeatures(Basis):
         return sizes_of(model, 1)[0] + model.intercept
 
     def __call__(self, x: Array) -> Array:
-        return np.cos(self.domain.mapped(x).T @ self.frequencies + self.phases)
+        u = self.domain.mapped(x).T  # (rows, inputs)
+        return np.cos(u @ self.frequencies + self.phases)  # (rows, terms)
 
     def terms(self, names: Sequence[str]) -> list[str]:
         return [f"feature{k}" if phase else "1" for k, phase in enumerate(self.phases)]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from seqrl_cli.contract import InputError, State
-from seqrl_cli.least_squares.cross_validation import CERTAIN
+from seqrl_cli.least_squares.cross_validation import left_out_residuals
 from seqrl_cli.least_squares.formulas.parsing import parse
 from seqrl_cli.least_squares.formulas.problem import Formula, Problem
 from seqrl_cli.least_squares.formulas.search import search
@@ -21,6 +21,8 @@ CHOOSING_ROWS = 3000  # On which the search's best guesses are compared.
 TIE = 1e-6  # Costs that differ by a smaller share are one minimum.
 SINGULAR = 1e-11  # A direction whose effect is smaller than this, beside the largest, has none.
 ENTANGLED = 1e3  # How many times its variance a parameter has, for want of knowing the others.
+SIGN_PENALTY = 10  # In a squared log ratio: the wrong sign is as far off as a factor of about 24.
+MOST_MIRROR_IMAGES = 1024  # Their number doubles with each negative parameter.
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class FormulaFit:
         return Formula(parse(self.text), self.inputs)
 
     def predict(self, x: Array) -> Array:
-        return self.formula.evaluate(x, self.values[None])[0].T.copy()
+        fitted, _ = self.formula.evaluate(x, self.values[None])  # (1, rows)
+        return fitted.T.copy()
 
     def spreads(self, x: Array) -> Array:
         """The variance of each fitted value, over the noise's."""
@@ -79,8 +82,11 @@ def limits_of(parameters: list[str], bounds: Bounds) -> tuple[Array, Array]:
 
 def problem_of(formula: Formula, samples: Samples, bounds: Bounds) -> Problem:
     low, high = limits_of(formula.parameters, bounds)
-    is_limited = formula.angles and not np.isfinite(high - low)[~formula.is_linear & ~formula.is_phase].all()
-    return Problem(formula, samples, low, high, _most_turning(samples.x) if is_limited else np.inf)
+    is_bounded = np.isfinite(high - low)
+    may_be_frequency = ~formula.is_linear & ~formula.is_phase
+    if formula.angles and not is_bounded[may_be_frequency].all():
+        return Problem(formula, samples, low, high, _most_turning(samples.x))
+    return Problem(formula, samples, low, high)
 
 
 def _most_turning(x: Array) -> float:
@@ -88,7 +94,8 @@ def _most_turning(x: Array) -> float:
     steps = 0.0
     for column in x.T:
         gaps = np.diff(np.unique(column))
-        steps += min(gaps.sum() / gaps.min(initial=np.inf), 50 * len(gaps))
+        smallest_steps = gaps.sum() / gaps.min(initial=np.inf)
+        steps += min(smallest_steps, 50 * len(gaps))  # Two rows that nearly meet must not lift the limit.
     return np.pi * steps
 
 
@@ -96,8 +103,7 @@ def solve(problem: Problem, start: Mapping[str, float], seed: int) -> Array:
     """The best parameters. Of equally good ones, those most like the user's start win."""
     rng = stream(seed, "formula")
     hints = np.array([start.get(name, np.nan) for name in problem.formula.parameters])
-    rows = len(problem.samples)
-    some = problem.on_rows(rng.permutation(rows)[:CHOOSING_ROWS]) if rows > CHOOSING_ROWS else problem
+    some = problem.thinned(CHOOSING_ROWS, rng)
     guesses, costs = some.descend(search(problem, hints, rng), most_steps=200)
     if not np.isfinite(costs.min()):
         raise InputError(
@@ -119,7 +125,7 @@ def _nearest(problem: Problem, rivals: Array, start: Array) -> Array:
     whole_turns = np.round((tied - start) / (2 * np.pi)) * problem.formula.is_phase
     tied = np.clip(tied - 2 * np.pi * whole_turns, problem.low, problem.high)
     log_ratios = np.log((abs(tied) + 1e-300) / (abs(start) + 1e-300))
-    distances = np.where(start == 0, 0, log_ratios**2) + 10 * (tied * start < 0)
+    distances = np.where(start == 0, 0, log_ratios**2) + SIGN_PENALTY * (tied * start < 0)
     importance = np.where(problem.formula.is_linear, 1e-6, 1)  # Starts for linear ones are often careless.
     return tied[np.argmin(distances @ importance)]
 
@@ -143,7 +149,7 @@ def _plainest(problem: Problem, guesses: Array, costs: Array) -> Array:
     here, _ = problem.formula.evaluate(x, tied)
     beside, _ = problem.formula.evaluate(x + 1e-7 * np.ptp(x, axis=0), tied)
     roughness = np.nansum(abs(beside - here), axis=1)
-    smooth = tied[roughness <= 1.01 * roughness.min()]
+    smooth = tied[roughness <= 1.01 * roughness.min()]  # An alias is far more than 1% rougher.
     best = smooth[np.argmin(abs(smooth).sum(axis=1))]
 
     variants, variant_costs = problem.projected(_mirror_images(problem.formula, best))
@@ -160,7 +166,7 @@ def _mirror_images(formula: Formula, values: Array) -> Array:
             options.append([value, value + np.pi, -value, np.pi - value])
         else:
             options.append([-value, value] if value < 0 and not is_linear else [value])
-    return np.array(list(itertools.islice(itertools.product(*options), 1024)))
+    return np.array(list(itertools.islice(itertools.product(*options), MOST_MIRROR_IMAGES)))
 
 
 def polish(problem: Problem, values: Array) -> Array:
@@ -169,10 +175,12 @@ def polish(problem: Problem, values: Array) -> Array:
         return values
 
     def residuals(guess: Array) -> Array:
-        return -problem.linearised(guess[None], wanted=False)[0][0]
+        misses, _ = problem.linearised(guess[None], wanted=False)  # (1, rows)
+        return -misses[0]  # f - y, so that their slopes are the formula's.
 
     def jacobian(guess: Array) -> Array:
-        return np.nan_to_num(problem.linearised(guess[None])[1][0].T, posinf=0, neginf=0)
+        _, slopes = problem.linearised(guess[None])  # (1, parameters, rows)
+        return np.nan_to_num(slopes[0].T, posinf=0, neginf=0)
 
     tolerances = {"ftol": 1e-14, "xtol": 1e-14, "gtol": None}
     bounds = problem.low, problem.high
@@ -211,7 +219,7 @@ def summarise(problem: Problem, text: str, values: Array) -> FormulaFit:
     leverage = (left[:, has_effect] ** 2).sum(axis=1)
     if samples.groups is not None:
         leverage = np.bincount(samples.groups, leverage)[samples.groups]
-    left_out = residuals / np.where(leverage < 1 - CERTAIN, 1 - leverage, np.nan)
+    left_out = left_out_residuals(residuals, leverage)
     freedom = float(len(samples) - has_effect.sum())
     total_weight = (problem.root_weights**2).sum()
     return FormulaFit(

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqrl_cli.least_squares.formulas.expressions import Expression
 from seqrl_cli.least_squares.linear import Samples
-from seqrl_cli.numerics.arrays import Array, Indices, Mask
+from seqrl_cli.numerics.arrays import Array, Mask
 
 FIRST_DAMPING = 1e-2
 LEAST_DAMPING = 1e-14  # It only keeps the equations solvable.
@@ -58,7 +58,8 @@ class Formula:
         turns = np.zeros(len(guesses))
         for angle in self.angles:
             places = [self.parameters.index(name) for name in angle.parameters]
-            turns = np.fmax(turns, np.ptp(angle.evaluate(x, guesses[:, places])[0], axis=1))
+            radians, _ = angle.evaluate(x, guesses[:, places])  # (guesses, rows)
+            turns = np.fmax(turns, np.ptp(radians, axis=1))
         return turns
 
     def evaluate(self, x: Array, guesses: Array, wanted: Mask | bool = False) -> tuple[Array, Array]:
@@ -88,7 +89,10 @@ class Problem:
     def root_weights(self) -> Array:
         return np.sqrt(self.samples.weights_or_ones())
 
-    def on_rows(self, rows: Indices) -> "Problem":
+    def thinned(self, most_rows: int, rng: np.random.Generator) -> "Problem":
+        if len(self.samples) <= most_rows:
+            return self
+        rows = rng.permutation(len(self.samples))[:most_rows]
         return replace(self, samples=self.samples[rows])
 
     def linearised(self, guesses: Array, wanted: Mask | bool = True) -> tuple[Array, Array]:
@@ -125,14 +129,13 @@ class Problem:
                 break
             residuals, slopes = self.linearised(guesses[moving])
             by_parameter = damping[moving, None] * ~self.formula.is_linear + LEAST_DAMPING
-            trials, trial_costs = self.projected(
-                guesses[moving] + _damped_steps(slopes, residuals, by_parameter)
-            )
+            steps = _damped_steps(slopes, residuals, by_parameter)  # (moving, parameters)
+            trials, trial_costs = self.projected(guesses[moving] + steps)
             gains = 1 - trial_costs / (costs[moving] + 1e-300)
             is_better = trial_costs < costs[moving]
             guesses[moving[is_better]] = trials[is_better]
             costs[moving[is_better]] = trial_costs[is_better]
-            damping[moving] *= np.where(is_better, 0.2, 6.0)
+            damping[moving] *= np.where(is_better, 0.2, 6.0)  # Bolder after a success, warier after a miss.
             has_settled = is_better & (gains < SETTLED) & (damping[moving] < SLIGHT_DAMPING)
             moving = moving[~has_settled & (damping[moving] < MOST_DAMPING)]
         return guesses, costs

@@ -10,17 +10,18 @@ import numpy as np
 from seqrl_cli.least_squares.formulas.problem import Problem
 from seqrl_cli.numerics.arrays import Array
 
-SEARCH_ROWS = 300
+SEARCH_ROWS = 300  # Enough to tell a good guess from a bad one.
 FIRST_GUESSES = 1500
-GUESSES_BY_PARAMETER = 500
-DESCENDING = 80
+DESCENDING = 80  # The best of those.
 DESCENT_STEPS = 40
-PARENTS = 2
-CHILDREN_BY_PARAMETER = 8
+PARENTS = 2  # Minima that each round varies.
+GUESSES_BY_PARAMETER = 500  # Drawn for one parameter of a parent.
+CHILDREN_BY_PARAMETER = 8  # Those of them that descend.
 MOST_ROUNDS = 12
-PATIENCE = 3
+PATIENCE = 3  # Rounds in a row that bring nothing.
+WORTH_A_ROUND = 0.999  # The share of the lowest cost that a round must get below.
 MOST_CYCLES = 1000  # Over the range of an input.
-KEPT = 12
+KEPT = 12  # Guesses that go on to be compared on more rows.
 GUESSES_AT_ONCE = 250  # Each needs an array of slopes, so this bounds the memory.
 
 
@@ -30,8 +31,7 @@ def search(problem: Problem, hints: Array, rng: np.random.Generator) -> Array:
     if not searched:
         return np.zeros((1, len(hints)))
     scales = Scales(problem, rng)
-    rows = len(problem.samples)
-    problem = problem.on_rows(rng.permutation(rows)[:SEARCH_ROWS]) if rows > SEARCH_ROWS else problem
+    problem = problem.thinned(SEARCH_ROWS, rng)
 
     guesses = np.zeros((FIRST_GUESSES, len(hints)))
     for k in searched:
@@ -47,7 +47,7 @@ def search(problem: Problem, hints: Array, rng: np.random.Generator) -> Array:
         children, child_costs = problem.descend(np.vstack([*varied, parents]), DESCENT_STEPS)
         guesses = np.vstack([guesses, children])
         costs = np.append(costs, child_costs)
-        stale = 0 if costs.min() < 0.999 * lowest else stale + 1
+        stale = 0 if costs.min() < WORTH_A_ROUND * lowest else stale + 1
         if stale >= min(PATIENCE, len(searched)):
             break
     return guesses[np.argsort(costs, kind="stable")[:KEPT]]
@@ -72,9 +72,8 @@ def _varied(problem: Problem, parent: Array, k: int, scales: "Scales") -> Array:
     children = np.tile(parent, (len(values), 1))
     children[:, k] = values
     # Some descend whatever their cost, since a good basin may be entered from high up.
-    return np.vstack(
-        [_best(problem, children, CHILDREN_BY_PARAMETER // 2), children[: CHILDREN_BY_PARAMETER // 2]]
-    )
+    half = CHILDREN_BY_PARAMETER // 2
+    return np.vstack([_best(problem, children, half), children[:half]])
 
 
 class Scales:
@@ -100,7 +99,9 @@ class Scales:
         span = self.spans[column]
         size = self.sizes[column]
         place = self.x[rng.integers(len(self.x), size=count), column]
-        factor = 10 ** rng.normal(0, 0.8, count) * rng.choice([1, -1], count, p=[0.75, 0.25])
+        decades = rng.normal(0, 0.8, count)  # Mostly within a factor of ten of the data's scale.
+        sign = rng.choice([1, -1], count, p=[0.75, 0.25])  # Formulas tend to be written with positive ones.
+        factor = 10**decades * sign
         power = rng.choice([-3, -2, -1, 2], count)
         length = 0.2 * span * factor
         magnitude = size * factor * 10 ** rng.choice([0, 1.5], count)

@@ -51,7 +51,7 @@ class Classifier(Fitted):
     def _test_rows(self, known: Samples, unseen: Samples) -> tuple[Samples | None, str]:
         """The rows to score on, or None for cross-validation's; and what they are."""
         if len(unseen):
-            return unseen, f"on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
+            return unseen, f"on {self.name_of_unseen(known, unseen)}"
         if self.state["cross_validation"]:
             return None, "cross-validated"
         _, validation = self.validation_split(known)
@@ -86,7 +86,8 @@ class Classifier(Fitted):
             return {}
         theta = members[0].weights.slopes * np.reshape(features.sizes, (-1, 1))  # (terms, classes)
         theta[0] += members[0].weights.offsets
-        raw = basis.raw_coefficients(exact(theta[:, 1:] - theta[:, :1]))
+        against_first = theta[:, 1:] - theta[:, :1]  # (terms, classes - 1)
+        raw = basis.raw_coefficients(exact(against_first))
         terms = basis.terms(self.x_names)
         outputs = np.repeat(self.classes[1:], len(terms))
         return {"coefficients.csv": {"output": outputs, "term": terms * raw.shape[1], "value": raw.T.ravel()}}
@@ -106,11 +107,10 @@ class Classifier(Fitted):
 
         known, unseen = self.rows(dataset)
         rows, method = self._test_rows(known, unseen)
-        counts = (
-            self.state["cross_validation"]["confusion"]
-            if rows is None
-            else confusion(self.values(rows.x), rows)
-        )
+        if rows is None:
+            counts = self.state["cross_validation"]["confusion"]
+        else:
+            counts = confusion(self.values(rows.x), rows)
         labels = [f"P({level})" for level in self.classes]
         drawn = {
             "confusion": class_figures.confusion_figure(counts, self.classes, method),

@@ -114,9 +114,8 @@ class PerceptronTrainer:
                 {name: scores[name] for name in ("log_loss", "accuracy")}, higher_is_better=False
             )
         if self.settings.train.loss == "huber":  # An outlier must not pick the checkpoint.
-            error = np.average(
-                abs(rows.y - self.perceptron.predict(rows.x)).mean(axis=1), weights=rows.weights
-            )
+            misses = abs(rows.y - self.perceptron.predict(rows.x))  # (rows, outputs)
+            error = np.average(misses.mean(axis=1), weights=rows.weights)
             return Validation({"mae": float(error)}, higher_is_better=False)
         errors = mean_squared_errors(self.perceptron.predict, rows)
         return Validation({"rmse": root_mean(errors)}, higher_is_better=False)

@@ -10,10 +10,10 @@ import numpy as np
 from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
-GRID = 601
+GRID = 601  # Points at which the curve is tried. The ends of the data are among them.
 BEYOND = 0.25  # Of the range of x, on each side.
 HALVINGS = 45  # They take a cell of the grid down to rounding.
-BLOCK_ROWS = 2000
+BLOCK_ROWS = 2000  # Each row needs an array as long as the grid.
 
 Margins = Callable[[Array, Array | None], Array | None]
 
@@ -53,7 +53,9 @@ def _own_branch(curve: Array, middles: Array, is_inside: Mask) -> Array:
     is_steady = (middles - curve[:-1]) * (curve[1:] - middles) >= 0  # (cells,)
     first, last = np.flatnonzero(is_inside)[[0, -1]]
     slopes = np.sign(np.diff(curve))
-    carries_on = is_steady & (slopes == np.where(np.arange(len(slopes)) < first, slopes[first], slopes[last]))
+    is_on_left = np.arange(len(slopes)) < first
+    slope_at_edge = np.where(is_on_left, slopes[first], slopes[last])
+    carries_on = is_steady & (slopes == slope_at_edge)
     breaks = np.flatnonzero(~carries_on & ~is_inside)
     start = breaks[breaks < first].max(initial=-1) + 1
     end = breaks[breaks > last].min(initial=len(slopes)) + 1
@@ -87,7 +89,7 @@ def _edge(is_plausible: Callable[[Array], Mask], start: Array, reach: float) -> 
     """Walk out in ever longer steps, until x is no longer plausible. If it always is, the edge is NaN."""
     inner = start.copy()
     outer = np.full(len(start), np.nan)
-    for step in reach * 2.0 ** np.arange(-10, 3):
+    for step in reach * 2.0 ** np.arange(-10, 3):  # From a thousandth of the data's range to four times it.
         is_open = np.isnan(outer)
         holds = is_plausible(start + step)
         outer[is_open & ~holds] = (start + step)[is_open & ~holds]

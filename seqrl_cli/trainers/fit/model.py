@@ -110,14 +110,19 @@ class Fitted(ABC):
             evaluation.warnings.append(SEPARATED_COPIES)
         return evaluation
 
+    @staticmethod
+    def name_of_unseen(known: Samples, unseen: Samples) -> str:
+        return f"{len(unseen):,} {'held-out' if len(known) else 'new'} rows"
+
     def contest_notes(self, score: str) -> list[str]:
         contest = self.state["cross_validation"]
         if not contest or not contest["losses"]:
             return []
         shares = contest["shares"]
-        chosen = " + ".join(
-            f"{share:.0%} {name}" if len(shares) > 1 else name for name, share in shares.items()
-        )
+        if len(shares) > 1:
+            chosen = " + ".join(f"{share:.0%} {name}" for name, share in shares.items())
+        else:
+            (chosen,) = shares
         tried = ", ".join(f"{name} {number(loss)}" for name, loss in contest["losses"].items())
         notes = [f"Model: {chosen}."]
         if len(contest["losses"]) > 1:

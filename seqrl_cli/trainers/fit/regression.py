@@ -43,39 +43,43 @@ class Regression(Fitted):
         """One for each output, if they are short enough to read."""
         return []
 
-    def margins(self, x: Array, weights: Array | None = None) -> Array | None:
-        """Half the width of the interval for a new observation. A weight of NaN means a usual one."""
+    def t_value(self) -> float:
+        """How many standard errors an interval reaches to each side, by Student's t."""
         from scipy.special import stdtrit
 
+        return stdtrit(self.freedom, (1 + self.settings.eval.level) / 2)
+
+    def margins(self, x: Array, weights: Array | None = None) -> Array | None:
+        """Half the width of the interval for a new observation. A weight of NaN means a usual one."""
         if self.noise is None:
             return None
-        variances = np.full(len(x), 1 / self.baselines["constant"].mean_weight)
+        variances = np.full(len(x), 1 / self.baselines["constant"].mean_weight)  # (rows,), over the noise's
         if self.state["noise_curve"]:
             variances = row_variances(self.state["noise_curve"], x, self.values(x))
         if weights is not None:
             variances = np.where(weights > 0, 1 / weights, variances)
-        t = stdtrit(self.freedom, (1 + self.settings.eval.level) / 2)
-        return t * np.sqrt(np.outer(self.spreads(x) + variances, self.noise))
+        total = np.outer(self.spreads(x) + variances, self.noise)  # (rows, outputs)
+        return self.t_value() * np.sqrt(total)
 
     def scored(self, known: Samples, unseen: Samples) -> Evaluation:
-        heldout, train, method = self.own_errors(known)
-        errors = {name: (fit.left_out_mse, fit.train_mse) for name, fit in self.baselines.items()}
-        errors["model"] = heldout, train
+        # Each output's mean squared error, for each baseline and for the model.
+        heldout = {name: fit.left_out_mse for name, fit in self.baselines.items()}
+        train = {name: fit.train_mse for name, fit in self.baselines.items()}
+        heldout["model"], train["model"], method = self.own_errors(known)
         if len(unseen):
-            method = f"the error on {len(unseen):,} {'held-out' if len(known) else 'new'} rows"
-            predictors = {name: fit.predict for name, fit in self.baselines.items()} | {"model": self.values}
-            errors = {
-                name: (mean_squared_errors(f, unseen), errors[name][1]) for name, f in predictors.items()
-            }
+            method = f"the error on {self.name_of_unseen(known, unseen)}"
+            for name, fit in self.baselines.items():
+                heldout[name] = mean_squared_errors(fit.predict, unseen)
+            heldout["model"] = mean_squared_errors(self.values, unseen)
 
         r2_is_unseen = not len(known) or self.settings.model.kind == "auto"
         variances = self.baselines["constant"].train_mse * self.state["varies"]  # Else it is rounding.
         if r2_is_unseen and len(unseen):
             variances = variances_of(unseen)
         table = {}
-        for name, (heldout, train) in errors.items():
-            r2 = r_squared(heldout if r2_is_unseen else train, variances)
-            table[name] = scores(heldout, train, r2, self.y_names)
+        for name in heldout:
+            r2 = r_squared(heldout[name] if r2_is_unseen else train[name], variances)
+            table[name] = scores(heldout[name], train[name], r2, self.y_names)
         notes = [f"heldout_rmse is {method}. r2 is on {'the same' if r2_is_unseen else 'the training'} rows."]
         notes += self.contest_notes("rmse") + self.equations()
         return Evaluation(table.pop("model"), table, notes)
@@ -88,7 +92,7 @@ class Regression(Fitted):
         weight = as_list(data.weight or data.sigma) if self.state["noise_curve"] else []
         try:
             table = self.read(source(), optional=weight)
-        except InputError as error:
+        except InputError as error:  # A table with y but no x is read backwards.
             if not self._can_invert or "there is no column" not in str(error):
                 raise
             try:
@@ -106,7 +110,8 @@ class Regression(Fitted):
             if margins is not None:
                 outputs[f"{name}_lo"] = values[:, i] - margins[:, i]
                 outputs[f"{name}_hi"] = values[:, i] + margins[:, i]
-        reasons[(reasons == "") & np.isnan(values).any(axis=1)] = "the model is undefined here"
+        is_undefined = np.isnan(values).any(axis=1)
+        reasons[is_undefined & (reasons == "")] = "the model is undefined here"
         return self.beside(table, outputs, reasons)
 
     def _weights(self, table: "Table") -> Array | None:

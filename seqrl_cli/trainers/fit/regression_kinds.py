@@ -1,5 +1,6 @@
 """The four kinds of model of numbers: a basis, a formula, a blend and a perceptron."""
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ from seqrl_cli.least_squares.bases import Domain
 from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.fit.dataset import Dataset
+from seqrl_cli.trainers.fit.equations import polynomial_equations, with_error
 from seqrl_cli.trainers.fit.regression import Regression
 from seqrl_cli.trainers.fit.scores import mean_squared_errors
 from seqrl_cli.trainers.fit.settings import FitSettings
@@ -16,18 +18,21 @@ from seqrl_cli.trainers.fit.settings import FitSettings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from seqrl_cli.least_squares.formulas.fitting import FormulaFit
+
 MOST_TERMS_SHOWN = 16
 CROSS_VALIDATED = "the cross-validated error"
 CROSS_VALIDATED_TUNING = f"{CROSS_VALIDATED}, with all tuning done inside each fold"
 
 
-class LinearModel(Regression):
-    def __init__(self, settings: FitSettings, state: State) -> None:
+class LeastSquaresModel(Regression):
+    """A basis or a formula. Its fit knows the noise, and how uncertain each fitted value is."""
+
+    def __init__(self, settings: FitSettings, state: State, fit: "LinearFit | FormulaFit") -> None:
         super().__init__(settings, state)
-        self.fit = LinearFit.from_state(state["fit"])
-        self.domain = self.fit.domain
-        self.noise = self.fit.noise
-        self.freedom = self.fit.freedom
+        self.fit = fit
+        self.noise = fit.noise
+        self.freedom = fit.freedom
 
     def values(self, x: Array) -> Array:
         return self.fit.predict(x)
@@ -35,32 +40,42 @@ class LinearModel(Regression):
     def spreads(self, x: Array) -> Array:
         return self.fit.spreads(x)
 
+    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
+        if self.settings.model.kind == "auto":
+            method = CROSS_VALIDATED_TUNING
+        elif self.settings.train.loss == "huber":
+            method = f"{CROSS_VALIDATED}, outliers included"
+        else:
+            method = self.leave_one_out_method()
+        return self.fit.left_out_mse, self.fit.train_mse, method
+
+    @abstractmethod
+    def leave_one_out_method(self) -> str:
+        """The name of its error, with any caveat."""
+
+
+class LinearModel(LeastSquaresModel):
+    fit: LinearFit
+
+    def __init__(self, settings: FitSettings, state: State) -> None:
+        super().__init__(settings, state, LinearFit.from_state(state["fit"]))
+        self.domain = self.fit.domain
+
     def equations(self) -> list[str]:
         fit = self.fit
-        if (
-            fit.model.kind != "polynomial"
-            or np.count_nonzero(fit.coefficients, axis=0).max() > MOST_TERMS_SHOWN
-        ):
+        most_terms = np.count_nonzero(fit.coefficients, axis=0).max()
+        if fit.model.kind != "polynomial" or most_terms > MOST_TERMS_SHOWN:
             return []
-        terms = fit.basis.terms([_as_one_word(name) for name in self.x_names])
-        digits = _digits_needed(self.domain, int(fit.model.degree or 0))
-        pairs = zip(self.y_names, fit.coefficients.T, strict=True)
-        return [f"{name} = {_sum_of_terms(coefficients, terms, digits)}" for name, coefficients in pairs]
+        return polynomial_equations(fit, self.x_names, self.y_names)
 
-    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
-        return self.fit.left_out_mse, self.fit.train_mse, self._method()
-
-    def _method(self) -> str:
-        if self.settings.model.kind == "auto":
-            return CROSS_VALIDATED_TUNING
-        if self.settings.train.loss == "huber":
-            return f"{CROSS_VALIDATED}, outliers included"
+    def leave_one_out_method(self) -> str:
         method = "the leave-one-out error"
         if self.fit.unscored:
             method += f", without the rows that alone decide an input's effect ({self.fit.unscored})"
+        chose_ridge = self.fit.model.ridge != (self.settings.model.ridge or 0)
         if np.isnan(self.fit.left_out_mse).any():
             method += ", which is undefined because one row alone decides a term; use fewer terms, or a ridge"
-        elif self.state["search"] or self.fit.model.ridge != (self.settings.model.ridge or 0):
+        elif self.state["search"] or chose_ridge:
             method += ", a little optimistic since it also chose the model; data.holdout gives a clean test"
         return method
 
@@ -69,7 +84,7 @@ class LinearModel(Regression):
         model = self.fit.model
         size = self.fit.basis.size
         evaluation.notes.append(
-            f"Basis: {model.kind}, {model.size_key} {getattr(model, model.size_key)}, "
+            f"Basis: {model.kind}, {model.size_key} {model.size_setting}, "
             f"{size} term{'s' * (size > 1)}, ridge {model.ridge:.3g}."
         )
         if self.state["search"] and size == 1:
@@ -92,64 +107,34 @@ class LinearModel(Regression):
         }
 
 
-def _as_one_word(name: str) -> str:
-    return f"[{name}]" if " " in name or "=" in name else name
+class FormulaModel(LeastSquaresModel):
+    fit: "FormulaFit"
 
-
-def _digits_needed(domain: Domain, degree: int) -> int:
-    """Powers of an input far from 0, such as a year, cancel each other's leading digits."""
-    remoteness = np.maximum(abs(domain.centre) * domain.scale, 1).max()
-    return min(4 + int(degree * np.log10(remoteness) + degree / 3), 17)
-
-
-def _sum_of_terms(coefficients: Array, terms: list[str], digits: int) -> str:
-    parts = []
-    for value, term in zip(coefficients, terms, strict=True):
-        if value:
-            factor = "" if term == "1" else f"*{term}"
-            parts.append(f"{'-' if value < 0 else '+'} {abs(value):.{digits}g}{factor}")
-    return " ".join(parts).removeprefix("+ ") or "0"
-
-
-class FormulaModel(Regression):
     def __init__(self, settings: FitSettings, state: State) -> None:
         from seqrl_cli.least_squares.formulas.fitting import FormulaFit
 
-        super().__init__(settings, state)
-        self.fit = FormulaFit(**state["formula"])
+        super().__init__(settings, state, FormulaFit(**state["formula"]))
         self.domain = Domain(**state["domain"])
-        self.noise = self.fit.noise
-        self.freedom = self.fit.freedom
-
-    def values(self, x: Array) -> Array:
-        return self.fit.predict(x)
-
-    def spreads(self, x: Array) -> Array:
-        return self.fit.spreads(x)
 
     def equations(self) -> list[str]:
         fit = self.fit
-        equation = fit.text if set(fit.text) & set("=~") else f"{self.y_names[0]} = {fit.text}"
-        estimates = zip(fit.formula.parameters, fit.values, fit.standard_errors(), strict=True)
-        return [
-            f"{equation}, with " + ", ".join(f"{name} = {_with_error(*pair)}" for name, *pair in estimates)
-        ]
+        names_its_output = "=" in fit.text or "~" in fit.text
+        equation = fit.text if names_its_output else f"{self.y_names[0]} = {fit.text}"
+        estimates = []
+        for name, value, error in zip(fit.formula.parameters, fit.values, fit.standard_errors(), strict=True):
+            estimates.append(f"{name} = {with_error(value, error)}")
+        return [f"{equation}, with {', '.join(estimates)}"]
 
-    def own_errors(self, known: Samples) -> tuple[Array, Array, str]:
-        method = "the leave-one-out error, to first order"
-        if self.settings.train.loss == "huber":
-            method = f"{CROSS_VALIDATED}, outliers included"
-        return self.fit.left_out_mse, self.fit.train_mse, method
+    def leave_one_out_method(self) -> str:
+        return "the leave-one-out error, to first order"
 
     def evaluate(self, dataset: Dataset) -> Evaluation:
-        from scipy.special import stdtrit
-
         from seqrl_cli.least_squares.formulas.fitting import limits_of
 
         evaluation = super().evaluate(dataset)
         fit = self.fit
         names = self.fit.formula.parameters
-        margins = stdtrit(fit.freedom, (1 + self.settings.eval.level) / 2) * fit.standard_errors()
+        margins = self.t_value() * fit.standard_errors()
         low, high = limits_of(names, self.settings.model.bounds)
         evaluation.artefacts["coefficients.csv"] = {
             "output": self.y_names * len(names),
@@ -159,21 +144,9 @@ class FormulaModel(Regression):
             "lo": np.maximum(fit.values - margins, low),
             "hi": np.minimum(fit.values + margins, high),
         }
-        evaluation.artefacts["correlations.csv"] = {"term": names} | dict(
-            zip(names, fit.correlations(), strict=True)
-        )
+        correlations = dict(zip(names, fit.correlations(), strict=True))
+        evaluation.artefacts["correlations.csv"] = {"term": names} | correlations
         return evaluation
-
-
-def _with_error(value: float, error: float) -> str:
-    """The value to as many places as two digits of its error reach."""
-    value = 0.0 if abs(value) < 1e-9 * error else value
-    if not (error > 0 and value):
-        return f"{value:.6g}" + " ± ?" * bool(np.isnan(error))
-    value_place = np.floor(np.log10(abs(value)))
-    error_place = np.floor(np.log10(error))
-    digits = int(np.clip(value_place - error_place + 2, 2, 12))
-    return f"{value:.{digits}g} ± {error:.2g}"
 
 
 class BlendModel(Regression):
@@ -194,7 +167,8 @@ class BlendModel(Regression):
 
     def spreads(self, x: Array) -> Array:
         """A whole range beyond the data, the model knows no more than a constant does."""
-        beyond = np.maximum(abs(self.domain.mapped(x)).max(axis=0) - 1, 0) / 2
+        farthest = abs(self.domain.mapped(x)).max(axis=0)  # (rows,). The data lie within ±1.
+        beyond = np.maximum(farthest - 1, 0) / 2  # In ranges of the data.
         constant = self.baselines["constant"]
         unexplained = (self.state["left_out_mse"] / (constant.train_mse + 1e-300)).max()
         return beyond**2 / (unexplained * constant.mean_weight + 1e-300)

@@ -22,6 +22,7 @@ from seqrl_cli.trainers.fit.settings import FitData
 from seqrl_cli.trainers.fit.splits import repeats_are_natural
 
 BASELINE_DEGREES = {"constant": 0, "linear": 1}
+LEAST_PROBABILITY = 1e-15  # So that one confident miss does not make the log loss infinite.
 
 
 def fit_baselines(rows: Samples) -> State:
@@ -84,7 +85,9 @@ def r_squared(errors: Array, variances: Array) -> float:
 
 def variances_of(rows: Samples) -> Array:
     mean = np.average(rows.y, axis=0, weights=rows.weights)
-    return np.average((rows.y - mean) ** 2, axis=0, weights=rows.weights) * (np.ptp(rows.y, axis=0) > 0)
+    variances = np.average((rows.y - mean) ** 2, axis=0, weights=rows.weights)
+    varies = np.ptp(rows.y, axis=0) > 0  # Otherwise the variance is only rounding.
+    return variances * varies
 
 
 def scores(heldout: Array, train: Array, r2: float, y_names: list[str]) -> Metrics:
@@ -97,12 +100,15 @@ def scores(heldout: Array, train: Array, r2: float, y_names: list[str]) -> Metri
 def class_scores(probabilities: Array, rows: Samples) -> Metrics:
     if not len(rows):
         return {"accuracy": math.nan, "log_loss": math.nan}
-    is_right = rows.y[np.arange(len(rows)), probabilities.argmax(axis=1)]
-    losses = -np.log(np.maximum((probabilities * rows.y).sum(axis=1), 1e-15))
+    likeliest = probabilities.argmax(axis=1)  # (rows,)
+    is_right = rows.y[np.arange(len(rows)), likeliest]
+    p_of_truth = (probabilities * rows.y).sum(axis=1)  # (rows,)
+    losses = -np.log(np.maximum(p_of_truth, LEAST_PROBABILITY))
     accuracy, log_loss = np.average([is_right, losses], axis=1, weights=rows.weights)
     return {"accuracy": float(accuracy), "log_loss": float(log_loss)}
 
 
 def confusion(probabilities: Array, rows: Samples) -> Array:
     """Counts, as (true classes, predicted classes)."""
-    return rows.y.T @ np.eye(rows.y.shape[1])[probabilities.argmax(axis=1)]
+    predicted = np.eye(rows.y.shape[1])[probabilities.argmax(axis=1)]  # (rows, classes), like y
+    return rows.y.T @ predicted

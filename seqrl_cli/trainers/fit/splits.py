@@ -11,8 +11,8 @@ from seqrl_cli.numerics.arrays import Array, Indices, Mask
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.numerics.trained_on import TrainedOn, keys_of_rows, sampled_row_keys, seen_by
 
-SAMPLE_ROWS = 100_000
-FEW_LEVELS = 10
+SAMPLE_ROWS = 100_000  # Enough to estimate a share, and quick to sort.
+FEW_LEVELS = 10  # A column with no more values than this is taken to be discrete.
 
 
 def repeats_are_natural(samples: Samples) -> bool:
@@ -77,7 +77,8 @@ def split(
     """The rows to keep, and those held out. If it can, it holds out only rows that no ancestor has seen."""
     if not holdout:
         return samples, samples[:0]
-    count = max(1, round(holdout * len(samples) if holdout < 1 else holdout))
+    is_share = holdout < 1
+    count = max(1, round(holdout * len(samples) if is_share else holdout))
     held = _draw(samples, min(count, len(samples)), stream(seed, purpose))
     if ancestors:
         is_fresh = ~seen_by(ancestors, keys_of_rows(samples.x, samples.y))

@@ -13,6 +13,10 @@ from seqrl_cli.trainers.fit.scores import describe
 from seqrl_cli.trainers.fit.settings import FitSettings
 from seqrl_cli.trainers.fit.splits import repeats_are_natural
 
+# For a basis that feeds a perceptron, which cannot afford to search for a size.
+USUAL_FEATURE_SIZE = 8
+FEATURE_SIZES = {"random-features": 64, "polynomial": 3}
+
 Solver = Callable[[FitSettings, Dataset, Samples], tuple[State, Metrics]]
 """Fits the rows, and gives the model's state and its row of metrics."""
 
@@ -59,7 +63,7 @@ def _resolved(settings: FitSettings, dataset: Dataset) -> FitSettings:
     if kind != "mlp":
         return settings.fill({f"model.{model.size_key}": "auto"})
     if model.features:
-        size = {"random-features": 64, "polynomial": 3}.get(model.features, 8)
+        size = FEATURE_SIZES.get(model.features, USUAL_FEATURE_SIZE)
         settings = settings.fill({f"model.{model.size_key}": size})
     return settings.fill({"train.lr_steps": settings.train.steps})
 
@@ -80,7 +84,7 @@ class OneStepTrainer:
 
             checked_formula(self.settings, self.dataset, self.rows)
         elif model.kind != "auto":
-            searches = getattr(model, model.size_key) == "auto"
+            searches = model.size_setting == "auto"
             smallest = next(candidate_sizes(model, self.rows)) if searches else model
             make_basis(smallest, Domain.around(self.rows.x))  # Refuses one that is too large.
 

@@ -25,7 +25,7 @@ from seqrl_cli.trainers.fit.scores import class_scores, confusion
 from seqrl_cli.trainers.fit.settings import FitSettings
 
 PATIENCE = 3  # Sizes in a row that bring nothing.
-WORTH_A_SIZE = 0.98
+WORTH_A_SIZE = 0.98  # The share of the lowest loss that a larger basis must get below.
 
 
 def solve(settings: FitSettings, dataset: Dataset, rows: Samples) -> tuple[State, Metrics]:
@@ -62,11 +62,11 @@ def _on_basis(model: Architecture, seed: int) -> Callable[[Samples], Predictor]:
 
 
 def _named(model: Architecture, rows: Samples, seed: int) -> tuple[Blend, Contest]:
-    sizes = candidate_sizes(model, rows) if getattr(model, model.size_key) == "auto" else [model]
+    sizes = candidate_sizes(model, rows) if model.size_setting == "auto" else [model]
     lowest = np.inf
     stale = 0
     for sized in sizes:
-        name = f"{sized.kind} of {sized.size_key} {getattr(sized, sized.size_key)}"
+        name = f"{sized.kind} of {sized.size_key} {sized.size_setting}"
         contest = hold({name: _on_basis(sized, seed)}, rows, True, seed)
         loss = contest.losses.get(name, 0.0)
         stale += 1

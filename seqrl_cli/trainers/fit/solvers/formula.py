@@ -58,9 +58,8 @@ def solve(settings: FitSettings, dataset: Dataset, rows: Samples) -> tuple[State
     if settings.train.loss == "huber":
         fit = _fit_robustly(problem, settings)
     else:
-        fit = fitting.summarise(
-            problem, str(model.formula), fitting.solve(problem, model.start, settings.seed)
-        )
+        values = fitting.solve(problem, model.start, settings.seed)
+        fit = fitting.summarise(problem, str(model.formula), values)
     _warn(fit, problem)
     state, metrics = finished(settings, rows, "formula", fit)
     return state | {"domain": vars(Domain.around(rows.x))}, metrics
@@ -74,7 +73,8 @@ def _fit_robustly(problem: Problem, settings: FitSettings) -> FormulaFit:
         return fitting.solve(replace(problem, samples=some), settings.model.start, settings.seed)
 
     def values_at(some: Samples, parameters: Array) -> Array:
-        return problem.formula.evaluate(some.x, parameters[None])[0].T
+        fitted, _ = problem.formula.evaluate(some.x, parameters[None])  # (1, rows)
+        return fitted.T
 
     factors = reweight(rows, lambda some: values_at(some, searched(some)), SEARCHING_PASSES)
     start = searched(rows.reweighted(factors))
@@ -83,7 +83,8 @@ def _fit_robustly(problem: Problem, settings: FitSettings) -> FormulaFit:
         return fitting.polish(replace(problem, samples=some), start)
 
     def refit(some: Samples) -> FormulaFit:
-        some = some.reweighted(reweight(some, lambda again: values_at(again, polished(again))))
+        factors = reweight(some, lambda again: values_at(again, polished(again)))
+        some = some.reweighted(factors)
         return fitting.summarise(replace(problem, samples=some), text, polished(some))
 
     return with_plain_errors(refit(rows), rows, refit, settings.seed)
@@ -95,6 +96,7 @@ def _warn(fit: FormulaFit, problem: Problem) -> None:
             f"the data cannot determine {', '.join(names)}: other values fit as well; write a value "
             "in the formula for one of them, or measure over a wider range"
         )
+    # The search stops just short of a limit: by far less than a standard error, or by rounding.
     nearness = 1e-4 * np.nan_to_num(fit.standard_errors()) + 1e-9 * abs(fit.values)
     is_held = np.minimum(fit.values - problem.low, problem.high - fit.values) <= nearness
     if is_held.any():
