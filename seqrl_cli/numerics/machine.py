@@ -14,6 +14,7 @@ from seqrl_cli.contract import InputError
 
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
+SURELY_FITS = 1e7  # Bytes. Reading the limits takes longer than the work on a smaller array does.
 
 
 def usable_cores() -> int:
@@ -68,6 +69,8 @@ def _text(file: Path) -> str:
 
 
 def require_memory(size: float, what: str, way_out: str) -> None:
+    if size < SURELY_FITS:
+        return
     memory = usable_memory()
     if size > memory:
         raise InputError(

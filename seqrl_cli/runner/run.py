@@ -140,7 +140,7 @@ class Run:
         if not hasattr(model, "export"):
             table = self.path / "coefficients.csv"
             way = (
-                f"{table} has the whole model, as docs/fit.md explains"
+                f"{table} has the whole model, as docs/export.md explains"
                 if table.is_file()
                 else "use `seqrl predict`, or `seqrl_cli.load(RUN).predict` in Python"
             )

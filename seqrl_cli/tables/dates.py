@@ -39,6 +39,8 @@ def are_counts(cells: pd.Series) -> bool:
 def are_dates(cells: pd.Series, share: float = 0.5) -> bool:
     if cells.dtype.kind == "M" or cells.empty or are_counts(cells):
         return cells.dtype.kind == "M"
+    if cells.str.contains(r"\d").mean() <= share:  # It spares names and words the trial of every format.
+        return False
     readings = pd.DataFrame(readings_of(_split(cells)["date"]))  # (cells, ways to read a date)
     is_date = readings.notna().any(axis=1)
     return is_date.mean() > share

@@ -52,9 +52,14 @@ def _bend(column: Array) -> tuple[float, float]:
     if len(levels) < 3:
         return straight
     ranks = (np.cumsum(counts) - counts / 2)[places]
+    ranks = ranks - ranks.mean()
 
     def evenness(bend: tuple[float, float]) -> float:
-        return np.corrcoef(np.arcsinh((column - bend[0]) / bend[1]), ranks)[0, 1]
+        """The bent input's correlation with the ranks."""
+        centre, width = bend
+        bent = np.arcsinh((column - centre) / width)
+        bent -= bent.mean()
+        return bent @ ranks / np.sqrt((bent @ bent) * (ranks @ ranks))
 
     if evenness(straight) > EVEN_ENOUGH:
         return straight

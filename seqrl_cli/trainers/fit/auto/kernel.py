@@ -98,21 +98,27 @@ def _cost_and_gradient(logs: Array, u: Array, y: Array, noises: Array, usual: fl
     line_variance, noise = np.exp(logs[-2:])
     z = u / np.exp(log_widths)  # (rows, inputs)
     bumps = gaussians(z, z)  # (rows, rows)
-    lines = line_variance * (u @ u.T)
-    factor, failed = lapack.dpotrf(bumps + lines + np.diag(noise * noises + 1e-10), lower=True)
+    covariance = (line_variance * u) @ u.T
+    covariance += bumps
+    covariance[np.diag_indices(rows)] += noise * noises + 1e-10
+    # It is symmetric, and its transpose has the layout that LAPACK can work on without a copy.
+    factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     if failed:
         return 1e10, np.zeros_like(logs)
-    lower, _ = lapack.dpotri(factor, lower=True)
-    inverse = lower + lower.T - np.diag(lower.diagonal())
+    half_log_determinant = np.log(factor.diagonal()).sum()
+    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    inverse = np.add(lower, lower.T, order="C")
+    inverse[np.diag_indices(rows)] /= 2
     alpha = inverse @ y  # (rows, outputs)
     heights = (y * alpha).sum(axis=0) / rows + 1e-300
-    cost = rows / 2 * np.log(heights).mean() + np.log(factor.diagonal()).sum()
+    cost = rows / 2 * np.log(heights).mean() + half_log_determinant
 
-    by_covariance = (inverse - (alpha / heights) @ alpha.T / outputs) / 2  # (rows, rows)
-    by_bump = by_covariance * bumps
-    by_width = 2 * (by_bump.sum(axis=1) @ z**2 - (z * (by_bump @ z)).sum(axis=0))  # (inputs,)
-    by_line = np.vdot(by_covariance, lines)
-    by_noise = noise * by_covariance.diagonal() @ noises
+    # The gradient by the covariance is half of this, and the chain rule gives the others.
+    surprise = inverse - np.dot(alpha / heights / outputs, alpha.T)  # (rows, rows)
+    by_bump = surprise * bumps
+    by_width = by_bump.sum(axis=1) @ z**2 - (z * (by_bump @ z)).sum(axis=0)  # (inputs,)
+    by_line = line_variance * np.vdot(u, surprise @ u) / 2
+    by_noise = noise * surprise.diagonal() @ noises / 2
     oddness = (log_widths - usual) / WIDTH_DOUBT
     gradient = np.append(by_width + oddness / WIDTH_DOUBT, [by_line, by_noise])
     return float(cost + oddness @ oddness / 2), gradient

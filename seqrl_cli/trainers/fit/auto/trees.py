@@ -22,6 +22,7 @@ ROW_SHARE = 0.7  # Each tree sees a different part of the rows, so their errors 
 FEWEST_IN_A_LEAF = 5
 LEAF_RIDGE = 1.0
 NO_SPLIT = BINS
+ROWS, CURVATURE, SLOPES = range(3)  # What a bin sums up. The slopes take a place for each output.
 
 
 @dataclass(frozen=True)
@@ -69,24 +70,30 @@ def _boost(
     start = np.log(mean + 1e-6) if is_classes else mean / unit
     depth = int(np.clip(np.log2(rows) - 5, 3, 7))  # About 32 rows to a leaf.
 
+    # For each input and bin. It serves every split, since clearing a new one would take most of the time.
+    sums = np.zeros((x.shape[1], int(bins.max()) + 1, SLOPES + len(start)))
     outputs = np.tile(start, (rows, 1))  # (rows, outputs)
     grown: list[tuple[Indices, Array, Array]] = []
-    losses = []
+    lowest_loss = np.inf
+    best_count = 0
     while len(grown) < most_trees:
         p = softmax(outputs) if is_classes else outputs
         slopes = weights * (y - p)
         curvatures = weights[:, 0] * ((p * (1 - p)).sum(axis=1) if is_classes else 1)
         if checked:
             misses = _misses(y[:checked], p[:checked], is_classes)
-            losses.append((weights[:checked] * misses).sum())
-            if len(losses) - np.argmin(losses) > PATIENCE:
+            loss = (weights[:checked] * misses).sum()
+            if loss < lowest_loss:
+                lowest_loss = loss
+                best_count = len(grown)
+            if len(grown) - best_count >= PATIENCE:
                 break
         learnt = checked + np.flatnonzero(rng.random(rows - checked) < ROW_SHARE)
-        inputs, cuts, leaves = _grow(bins, slopes, curvatures, learnt, depth)
+        inputs, cuts, leaves = _grow(bins, slopes, curvatures, learnt, depth, sums)
         limits = edges[inputs, cuts]
         outputs += _sum_of_leaves(x, inputs[None], limits[None], RATE * leaves[None])
         grown.append((inputs, limits, RATE * leaves))
-    kept = max(int(np.argmin(losses)), 1) if checked else len(grown)
+    kept = max(best_count, 1) if checked else len(grown)
     inputs, limits, leaves = map(np.array, zip(*grown[:kept], strict=True))
     return Trees(start * unit, inputs, limits, leaves * unit, is_classes)
 
@@ -111,7 +118,7 @@ def _edges(column: Array) -> Array:
 
 @kernel
 def _grow(
-    bins: Array, slopes: Array, curvatures: Array, rows: Indices, depth: int
+    bins: Array, slopes: Array, curvatures: Array, rows: Indices, depth: int, sums: Array
 ) -> tuple[Indices, Indices, Array]:
     """One tree: each node's input and highest left bin, and each leaf's Newton step."""
     inputs = np.zeros(2**depth, np.int64)
@@ -123,7 +130,8 @@ def _grow(
     for node in range(1, 2**depth):
         first, end = bounds[node]
         if end - first >= 2 * FEWEST_IN_A_LEAF:
-            inputs[node], cuts[node] = _best_split(bins, slopes, curvatures, rows[first:end])
+            total = _fill_bins(bins, slopes, curvatures, rows[first:end], sums)
+            inputs[node], cuts[node] = _best_split(sums, total)
         middle = first
         for place in range(first, end):
             if bins[rows[place], inputs[node]] <= cuts[node]:
@@ -144,42 +152,58 @@ def _grow(
 
 
 @kernel
-def _best_split(bins: Array, slopes: Array, curvatures: Array, rows: Indices) -> tuple[int, int]:
-    """A Newton step on a set of rows lowers the loss by (Σ slope)² / Σ curvature."""
-    outputs = slopes.shape[1]
-    sums = np.zeros((bins.shape[1], BINS, 2 + outputs))  # Rows, curvature, and each output's slope.
-    total = np.zeros(2 + outputs)
+def _fill_bins(bins: Array, slopes: Array, curvatures: Array, rows: Indices, sums: Array) -> Array:
+    """Add each row to its bin of every input, and return the sums over all the rows."""
+    total = np.zeros(sums.shape[2])
+    amounts = np.ones(sums.shape[2])
     for row in rows:
+        amounts[CURVATURE] = curvatures[row]
+        for k in range(slopes.shape[1]):
+            amounts[SLOPES + k] = slopes[row, k]
+        for k in range(len(amounts)):
+            total[k] += amounts[k]
         for i in range(bins.shape[1]):
-            sums[i, bins[row, i], 0] += 1
-            sums[i, bins[row, i], 1] += curvatures[row]
-            for k in range(outputs):
-                sums[i, bins[row, i], 2 + k] += slopes[row, k]
-    for cut in range(BINS):
-        for k in range(2 + outputs):
-            total[k] += sums[0, cut, k]
+            own = bins[row, i]
+            for k in range(len(amounts)):
+                sums[i, own, k] += amounts[k]
+    return total
 
-    best_gain = 0.0
+
+@kernel
+def _best_split(sums: Array, total: Array) -> tuple[int, int]:
+    """The input and the highest left bin that lower the loss most. It leaves the bins empty."""
+    left = np.zeros(len(total))
+    best_gain = _gain(left, total)  # That of no split.
     best_input = 0
     best_cut = NO_SPLIT
-    for k in range(2, 2 + outputs):
-        best_gain += total[k] ** 2 / (total[1] + LEAF_RIDGE)
-    for i in range(bins.shape[1]):
-        left = np.zeros(2 + outputs)
-        for cut in range(BINS):
-            if not sums[i, cut, 0]:
+    for i in range(len(sums)):
+        left[:] = 0
+        for cut in range(sums.shape[1]):
+            if not sums[i, cut, ROWS]:
                 continue
-            gain = 0.0
-            for k in range(2 + outputs):
+            for k in range(len(left)):
                 left[k] += sums[i, cut, k]
-                if k >= 2:
-                    gain += left[k] ** 2 / (left[1] + LEAF_RIDGE)
-                    gain += (total[k] - left[k]) ** 2 / (total[1] - left[1] + LEAF_RIDGE)
-            if gain > best_gain and FEWEST_IN_A_LEAF <= left[0] <= total[0] - FEWEST_IN_A_LEAF:
-                best_gain = gain
-                best_input = i
-                best_cut = cut
+                sums[i, cut, k] = 0
+            if FEWEST_IN_A_LEAF <= left[ROWS] <= total[ROWS] - FEWEST_IN_A_LEAF:
+                gain = _gain(left, total)
+                if gain > best_gain:
+                    best_gain = gain
+                    best_input = i
+                    best_cut = cut
     return best_input, best_cut
+
+
+@kernel
+def _gain(left: Array, total: Array) -> float:
+    """A Newton step on each side lowers the loss by that side's (Σ slope)² / Σ curvature."""
+    left_squares = 0.0
+    right_squares = 0.0
+    for k in range(SLOPES, len(total)):
+        left_squares += left[k] ** 2
+        right_squares += (total[k] - left[k]) ** 2
+    left_curvature = left[CURVATURE] + LEAF_RIDGE
+    right_curvature = total[CURVATURE] - left[CURVATURE] + LEAF_RIDGE
+    return left_squares / left_curvature + right_squares / right_curvature
 
 
 @kernel
