@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.tables.columns import loosely
+from seqrl_cli.tables.columns import loosely, numbered_titles
 from seqrl_cli.tables.text import cleaned, read_lines
 
 Pair = tuple[str, str]
@@ -29,7 +29,7 @@ def read_pairs(
     if isinstance(files, list):
         rows, name = _aligned(files, encoding)
     elif is_table(files, encoding):
-        columns, name, lines = read_columns(files, names, encoding)
+        columns, name, lines = read_columns(files, names, encoding, header)
         table_rows = zip(*columns, strict=True)
         return _complete(dict(zip(lines, table_rows, strict=True)), name)
     else:
@@ -66,7 +66,7 @@ def is_table(file: Path, encoding: str | None) -> bool:
 
 
 def read_columns(
-    source: Any, names: Sequence[str], encoding: str | None
+    source: Any, names: Sequence[str], encoding: str | None, header: bool | None
 ) -> tuple[list[list[str]], str, list[int]]:
     """The named columns as texts, or else a table's only two; its name; and each row's line."""
     from seqrl_cli.tables.reading import read_table
@@ -74,16 +74,34 @@ def read_columns(
 
     settings = TableSettings(encoding=encoding)
     table = read_table(source, (), names, settings, others="drop" if names else "text")
+    is_header_sure = bool(names or header) or not _is_sheet_or_text(source)
     names = names or list(table.frame)
     if len(names) > 2 or len(table.frame.columns) < len(names):
         raise InputError(
             f"{table.name} has the columns {', '.join(names[:12])}; name two in data.source and data.target"
         )
-    cells = [table.frame[name].astype("str").fillna("") for name in names]
-    columns = [
-        cleaned(column.str.replace(r"\r?\n", " ", regex=True)) for column in cells
-    ]  # A text is one line.
+    if not (is_header_sure or _are_known_titles(names)):
+        log.warning(
+            f"{table.name}: the row {', '.join(names)[:80]!r} was taken for the column names. If it is data, "
+            "add a row of names above it; if not, set data.header: true"
+        )
+    columns = []
+    for name in names:
+        texts = table.frame[name].astype("str").fillna("")
+        texts = texts.str.replace(r"\r?\n", " ", regex=True)  # A text is one line.
+        columns.append(cleaned(texts))
     return columns, table.name, list(table.lines)
+
+
+def _is_sheet_or_text(source: Any) -> bool:
+    """There, a row of names looks like any other row of text. Parquet and DataFrames keep theirs apart."""
+    return isinstance(source, str | Path) and Path(source).suffix.lower() != ".parquet"
+
+
+def _are_known_titles(names: Sequence[str]) -> bool:
+    """Usual titles, or the numbered ones of a table whose first row was seen to be data."""
+    known = set(numbered_titles(2)).union(*TITLES)
+    return all(loosely(name) in known for name in names)
 
 
 def are_titles(cells: list[str]) -> bool:

@@ -17,7 +17,7 @@ def read_sources(given: Any, data: PairData, characters: str) -> tuple[list[str]
         given = [given]
     if _is_table(given, data):
         wanted = [data.source] if data.source else []
-        columns, name, lines = read_columns(given, wanted, data.encoding)
+        columns, name, lines = read_columns(given, wanted, data.encoding, data.header)
         return columns[0], name, lines
     texts, name = read_lines(given, data.encoding)
     filled = [text for text in texts if text.strip()]

@@ -8,6 +8,7 @@ import seqrl_cli
 from seqrl_cli.tables.pairs import read_pairs
 from seqrl_cli.trainers.seq2seq import tokens
 from seqrl_cli.trainers.seq2seq.copying import Stretcher, shows_copying
+from seqrl_cli.trainers.seq2seq.inputs import read_sources
 from seqrl_cli.trainers.seq2seq.scores import Scorer
 from seqrl_cli.trainers.seq2seq.settings import PairData
 from seqrl_cli.trainers.seq2seq.tasks import generate
@@ -117,6 +118,29 @@ def test_subwords_spell_what_they_never_saw():
 def test_a_header_is_no_pair(here, name, content, names):
     Path(name).write_text(content)
     assert read_pairs(Path(name), names=names) == [("x", "y")]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "warns"),
+    [
+        ("cat,Katze\ndog,Hund\n", {}, True),
+        ("cat,Katze\ndog,Hund\n", {"header": False}, True),
+        ("cat,Katze\ndog,Hund\n", {"header": True}, False),
+        ("cat,Katze\ndog,Hund\n", {"names": ["cat", "Katze"]}, False),
+        ("Source,Target\ndog,Hund\n", {}, False),
+        ("1,one\n2,two\n", {}, False),
+    ],
+)
+def test_a_row_that_may_be_a_pair_is_not_silently_taken_for_the_header(here, caplog, content, options, warns):
+    Path("pairs.csv").write_text(content)
+    read_pairs(Path("pairs.csv"), **options)
+    assert ("was taken for the column names" in caplog.text) == warns
+
+
+def test_predict_says_when_it_takes_a_line_for_the_header(here, caplog):
+    Path("in.csv").write_text("cat\ndog\n")
+    texts, _, _ = read_sources("in.csv", PairData(train="pairs.tsv"), "")
+    assert texts == ["dog"] and "'cat' was taken for the column names" in caplog.text
 
 
 def test_a_short_list_of_names_still_shows_copying():
