@@ -1,4 +1,10 @@
-"""Sequence-to-sequence translation. Start reading at trainer.py."""
+"""Sequence-to-sequence translation.
+
+An encoder reads the source. A decoder then writes the target, a token at a time, looking back at the source.
+
+Read trainer.py for the loop and the loss, recurrent.py for the simplest network, and search.py for
+how a translation is found. transformer.py and pointer.py hold the other two networks.
+"""
 
 from seqrl_cli.contract import Plugin
 from seqrl_cli.trainers.seq2seq.settings import Seq2seqSettings

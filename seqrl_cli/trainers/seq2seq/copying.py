@@ -20,6 +20,7 @@ NAME_SHARE = 0.15  # A word in more of the targets than this belongs to the sent
 FEWEST_NAMES = 15  # A shorter list, such as the months, is better learnt by heart.
 RUN = re.compile(r"(\d+|[^\W\d_]+)")  # A run of digits, or of letters.
 CASES: tuple[Callable[[str], str], ...] = (str, str.upper, str.lower, str.title)
+WORD = 0  # The kind of a run of letters. That of a number is its length.
 STRETCHED_SHARE = 0.6  # Tries at a longer pair, for each real one.
 KEPT_SHARE = 0.4  # Of the runs that could be stretched, so that long and short ones appear together.
 
@@ -47,14 +48,19 @@ def _shares_letters(pairs: Sequence[Pair]) -> bool:
 def _shares_rare_runs(pairs: Sequence[Pair]) -> bool:
     """Whether the targets have a fair number of rare words and numbers, and most are in their sources."""
     counts = Counter(run for _, target in pairs for run in set(RUN.findall(target)))
-    limit = max(2, OPEN_SHARE * len(pairs))
+    limit = _most_uses_of_a_rare_run(pairs)
     rare = copied = 0
     for source, target in pairs:
         for run in RUN.findall(target):
             if counts[run] <= limit:
                 rare += 1
                 copied += run in source
-    return rare > 0.1 * len(pairs) and copied > MOSTLY * rare
+    are_many = rare > 0.1 * len(pairs)
+    return are_many and copied > MOSTLY * rare
+
+
+def _most_uses_of_a_rare_run(pairs: Sequence[Pair]) -> float:
+    return max(2, OPEN_SHARE * len(pairs))
 
 
 def copied_names(pairs: Sequence[Pair]) -> set[str]:
@@ -104,15 +110,17 @@ def _sample(pairs: Sequence[Pair]) -> Sequence[Pair]:
 
 
 class Stretcher:
+    """It makes open runs longer: numbers, and words that are not `common` parts of the sentence's frame."""
+
     def __init__(self, pairs: Sequence[Pair], seed: int) -> None:
         self.pairs = pairs
         self.rng = Random(seed)
         counts = Counter(run.casefold() for source, _ in pairs for run in set(RUN.findall(source)))
-        limit = max(2, OPEN_SHARE * len(pairs))
+        limit = _most_uses_of_a_rare_run(pairs)
         self.common = {run for run, count in counts.items() if count > limit and not run.isdigit()}
         self.common -= copied_names(pairs)
         self.patterns = {self._pattern(source) for source, _ in pairs}
-        self.words: list[str] = []
+        self.words: list[str] = []  # Those that were copied, to build longer names from.
         copied: Counter[int] = Counter()
         seen: Counter[int] = Counter()
         for source, target in _sample(pairs):
@@ -123,9 +131,9 @@ class Stretcher:
                 if is_copied and not run.isdigit():
                     self.words.append(run)
         # If the longest numbers get commas, or the like, then so would longer ones.
-        longest = max(seen, default=0)
+        longest = max(seen, default=WORD)
         self.stretches_numbers = copied[longest] > NEARLY_ALWAYS * seen[longest]
-        self.stretches_words = copied[0] > MOSTLY * seen[0]
+        self.stretches_words = copied[WORD] > MOSTLY * seen[WORD]
 
     def more_pairs(self) -> list[Pair]:
         chosen = self.rng.choices(self.pairs, k=round(STRETCHED_SHARE * len(self.pairs)))
@@ -152,7 +160,9 @@ class Stretcher:
             here = _place_in(source, run)
             there = _place_in(target, run)
             may_stretch = self.stretches_numbers if run.isdigit() else self.stretches_words
-            if here is None or there is None or not may_stretch or self.rng.random() < KEPT_SHARE:
+            if here is None or there is None or not may_stretch:
+                continue
+            if self.rng.random() < KEPT_SHARE:
                 continue
             case = next((case for case in CASES if case(run) == target[there]), None)
             longer = self._longer(run)
@@ -179,8 +189,7 @@ class Stretcher:
 
 
 def _kind(run: str) -> int:
-    """A number's length, or 0 for a word."""
-    return len(run) if run.isdigit() else 0
+    return len(run) if run.isdigit() else WORD
 
 
 def _place_in(parts: list[str], run: str) -> int | None:

@@ -90,10 +90,12 @@ def split(pairs: list[Pair], data: PairData) -> Corpus:
         )
     order = stream(data.seed, "split").permutation(len(sources))[: count * len(missing)]
     # The test takes the first `count`, so it is the same whether or not validation is split off too.
-    held = {sources[index]: missing[rank // count] for rank, index in enumerate(order)}
+    held = {sources[index]: missing[rank // count] for rank, index in enumerate(order)}  # Each one's set.
     sets: dict[str, list[Pair]] = {"train": [], "valid": [], "test": []}
     for pair in pairs:
-        sets[held.get(_key(pair[0]), "train")].append(pair)
+        source, _ = pair
+        name = held.get(_key(source), "train")
+        sets[name].append(pair)
     return Corpus(**sets)
 
 

@@ -13,7 +13,7 @@ class Source(NamedTuple):
 
 
 class EncoderDecoder(nn.Module, ABC):
-    """The memory and the state are tensors, or lists or named tuples of them, each with rows first."""
+    """The memory and the state are tensors with rows first, lists or named tuples of them, or None."""
 
     target_embedding: nn.Embedding
     """Its vectors are the output layer too: a token's logit is its product with the decoder's output."""
@@ -48,6 +48,8 @@ def embedding(tokens: int, width: int) -> nn.Embedding:
 
 def select_rows(parts: Any, rows: Tensor) -> Any:
     """The same memory or state, for these rows."""
+    if parts is None:
+        return None
     if isinstance(parts, Tensor):
         return parts.index_select(0, rows)
     selected = [select_rows(part, rows) for part in parts]

@@ -1,5 +1,6 @@
 """Pictures of a translator."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,7 +41,7 @@ def accuracy_by_length(lengths: Indices, references: Sequence[str], translations
 def attention_maps(examples: list[tuple[Array, list[str], list[str]]]) -> Figure:
     """Each is the weights as (written, source), with the pieces of both."""
     figure, grid = panels(len(examples))
-    figure.set_figheight(4.6 * -(-len(examples) // 2))
+    figure.set_figheight(4.6 * math.ceil(len(examples) / 2))  # Inches, for each row of two.
     most = LEGIBLE_TOKENS
     for axes, (weights, across, down) in zip(grid, examples, strict=True):
         image = axes.imshow(weights[:most, :most], cmap="Blues", vmin=0, vmax=1, aspect="auto")

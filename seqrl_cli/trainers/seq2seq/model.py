@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 BATCH_TOKENS = 20_000  # Long lines go in smaller batches, so that their attention fits in memory.
+SPARE_TOKENS = 5  # Beyond a translation's expected limit, since a very short one varies most.
 EXAMPLES = 3  # In the test's notes.
 EXAMPLE_CHARACTERS = 300
 ATTENTION_MAPS = 4
@@ -59,9 +60,11 @@ class Translator:
         # A generous count of weights, so that a network too large for memory is refused before it is built.
         in_layers = sum(width * (24 * width + 4 * model.feedforward) for width in widths)
         require_room(in_layers + max(widths) * sum(sizes), 0)
-        kind: Any = PointingEncoderDecoder if model.pointer else RecurrentEncoderDecoder
+        kind: Any = RecurrentEncoderDecoder
         if model.kind == "transformer":
             kind = Transformer
+        elif model.pointer:
+            kind = PointingEncoderDecoder
         return build(lambda: kind(model, *sizes), self.settings.seed, self.device)
 
     def encode(self, texts: Sequence[str]) -> Sentences:
@@ -85,7 +88,9 @@ class Translator:
         order = order[is_translatable[order]]
         found: Found = [[Hypothesis(0.0, [])] for _ in lengths]
         while len(order):
-            size = max(1, min(self.settings.eval.batch_size, BATCH_TOKENS // lengths[order[0]]))
+            longest = lengths[order[0]]
+            affordable = max(1, BATCH_TOKENS // longest)
+            size = min(self.settings.eval.batch_size, affordable)
             chosen = order[:size]
             order = order[size:]
             limit = torch.from_numpy(limits[chosen]).to(self.device)
@@ -99,7 +104,7 @@ class Translator:
         """The most tokens to write: a few more than the longest target in training, or twice the usual."""
         longest, ratio = self.state["target_lengths"]
         usual = ratio * source_lengths
-        return np.maximum(longest, np.ceil(2 * usual)).astype(int) + 5
+        return np.maximum(longest, np.ceil(2 * usual)).astype(int) + SPARE_TOKENS
 
     def text(self, sentences: Sentences, index: int, hypothesis: Hypothesis) -> str:
         return self.target.decode(hypothesis.tokens, sentences.extras_of(index))
@@ -117,9 +122,8 @@ class Translator:
         if pairs.test:
             return pairs.test
         if pairs.identity == self.trained_on.identity:
-            return unseen_by(
-                ancestors_of(self.state), split(pairs.main, data.replace(self.state["split"])).test
-            )
+            as_in_training = split(pairs.main, data.replace(self.state["split"]))
+            return unseen_by(ancestors_of(self.state), as_in_training.test)
         if data.train is None:
             raise InputError("data: a task drawn anew may repeat training pairs; give data.test")
         return pairs.main
@@ -138,11 +142,10 @@ class Translator:
         if huge := _is_huge(sentences).sum():
             notes.append(f"{huge} sources have over {MAX_TOKENS:,} tokens, and count as wrong.")
         notes += _examples(sources, translations, references)
-        warnings = self.trained_on.warnings(source_keys(sources), "test sources")
+        keys = source_keys(sources)
+        warnings = self.trained_on.warnings(keys, "test sources")
         for ancestor in ancestors_of(self.state):
-            warnings += ancestor.warnings(
-                source_keys(sources), "test sources, in the run that this one started from,"
-            )
+            warnings += ancestor.warnings(keys, "test sources, in the run that this one started from,")
         table = {
             "source": sources,
             "reference": references,

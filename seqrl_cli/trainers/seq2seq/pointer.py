@@ -37,7 +37,7 @@ class Memory(NamedTuple):
 
 
 class State(NamedTuple):
-    cells: list[Tensor]
+    cells: list[Tensor]  # each (rows, width)
     pointer: Tensor  # (rows, source)
 
 
@@ -65,8 +65,8 @@ class PointingEncoderDecoder(EncoderDecoder):
     def encode(self, source: Source) -> tuple[Memory, State]:
         assert source.copies is not None
         # A mark before the first token lets a pointer that runs backwards find an end too.
-        tokens = functional.pad(source.tokens, (1, 0), value=START)
-        copies = functional.pad(source.copies, (0, 0, 1, 0), value=END)
+        tokens = functional.pad(source.tokens, (1, 0), value=START)  # (sentences, source)
+        copies = functional.pad(source.copies, (0, 0, 1, 0), value=END)  # (sentences, source, spellings)
         x = self.dropout(self.source_embedding(tokens) * self.gain)  # (sentences, source, size)
         right, left = read_both_ways(self.rightwards, self.leftwards, x, tokens != PAD)
         values = self.dropout(torch.cat([right, left], dim=2))  # (sentences, source, 2 width)
@@ -81,8 +81,9 @@ class PointingEncoderDecoder(EncoderDecoder):
         rows, steps = tokens.shape
         sentences, length = memory.tokens.shape
         vocabulary = self.target_embedding.num_embeddings
-        copies = memory.copies.repeat_interleave(rows // sentences, dim=0)  # (rows, source, spellings)
-        source = memory.tokens.repeat_interleave(rows // sentences, dim=0)  # (rows, source)
+        beam = rows // sentences
+        copies = memory.copies.repeat_interleave(beam, dim=0)  # (rows, source, spellings)
+        source = memory.tokens.repeat_interleave(beam, dim=0)  # (rows, source)
         # The places from which each token could have been copied.
         matches = (copies[:, None] == tokens[..., None, None]).any(dim=3)  # (rows, steps, source)
 
@@ -94,13 +95,13 @@ class PointingEncoderDecoder(EncoderDecoder):
 
         # Point: by what is at each place, and by how far it is from the last.
         queries = h.reshape(sentences, -1, h.shape[2])  # (sentences, beam × steps, width)
-        scores = (queries @ memory.keys.mT).view(rows, steps, length)
+        scores = (queries @ memory.keys.mT).view(rows, steps, length)  # (rows, steps, source)
         limited = CONTENT_LIMIT * torch.tanh(scores.float() / CONTENT_LIMIT)
         content = limited.exp() * (source != PAD)[:, None]  # (rows, steps, source)
         moves = torch.softmax(self.moves(h).float(), dim=2)  # (rows, steps, moves)
         pointers = _moved(state.pointer, moves, content, matches)  # (rows, steps, source)
         if maps is not None:
-            maps.append(pointers[..., 1:])
+            maps.append(pointers[..., 1:])  # Without the mark.
 
         # Write or copy.
         by_sentence = pointers.view(sentences, -1, length)  # (sentences, beam × steps, source)
@@ -115,10 +116,14 @@ class PointingEncoderDecoder(EncoderDecoder):
         vocabulary = self.target_embedding.num_embeddings
         ways = torch.softmax(self.ways(output).float(), dim=2)  # (rows, steps, 1 + spellings)
         if self.training:  # Where spellings cannot be told apart, as in all lower case, keep the source's.
-            ways = ways * ways.new_tensor([PLAINER, 1, *[PLAINER] * (len(SPELLINGS) - 1)])
+            worths = ways.new_full((1 + len(SPELLINGS),), PLAINER)
+            worths[1 + SPELLINGS.index(str)] = 1
+            ways = ways * worths
         own_choice = torch.softmax(self.logits(output).float(), dim=2)  # (rows, steps, vocabulary)
-        written = ways[..., :1] * own_choice
-        copied = pointers[..., None] * ways[:, :, None, 1:]  # (rows, steps, source, spellings)
+        p_write = ways[..., :1]  # (rows, steps, 1)
+        written = p_write * own_choice  # (rows, steps, vocabulary)
+        p_spelling = ways[:, :, None, 1:]  # (rows, steps, 1, spellings)
+        copied = pointers[..., None] * p_spelling  # (rows, steps, source, spellings)
 
         # Each way to copy adds its probability to the token that it would write.
         token_counts = (copies.amax(dim=(1, 2)) + 1).clamp(min=vocabulary)  # (rows,)

@@ -21,8 +21,8 @@ class Hypothesis(NamedTuple):
 class Extensions(NamedTuple):
     """The likeliest ways to go on by one token, best first. Each is (sentences, beam)."""
 
-    scores: Tensor
-    parents: Tensor
+    scores: Tensor  # The log-probability of the whole prefix, with its new token.
+    parents: Tensor  # The place in the beam of the prefix that it extends.
     tokens: Tensor
 
 
@@ -42,6 +42,7 @@ def beam_search(
 def _search(
     network: EncoderDecoder, source: Source, limits: Tensor, beam: int, wanted: int
 ) -> list[list[Hypothesis]]:
+    """`width` is how many prefixes each sentence has: one at first, and then up to `beam`."""
     memory, state = network.encode(source)
     ended: list[list[Hypothesis]] = [[] for _ in limits]
     sentences = torch.arange(len(limits), device=limits.device)  # Those still being searched.
@@ -50,26 +51,31 @@ def _search(
     scores = torch.zeros(len(limits), 1, device=limits.device)  # (sentences, width)
     while len(sentences):
         _, width, length = prefixes.shape
-        outputs, state = network.decode(prefixes[..., -1].view(-1, 1), memory, state)
+        newest = prefixes[..., -1].view(-1, 1)  # (sentences × width, 1); the state has read the others
+        outputs, state = network.decode(newest, memory, state)
         log_p = network.log_probabilities(outputs[:, 0])  # (sentences × width, tokens)
         log_p = log_p.unflatten(0, (-1, width))  # (sentences, width, tokens)
         extensions = _best_extensions(scores, log_p, beam)
 
         end_scores = scores + log_p[..., END]  # (sentences, width)
         at_limit = limits[sentences] < length  # (sentences,)
-        for i, k in _ends(end_scores, extensions.scores, at_limit).nonzero().tolist():
-            mean_score = end_scores[i, k].item() / length
-            ended[sentences[i]].append(Hypothesis(mean_score, prefixes[i, k, 1:].tolist()))
+        ends = _ends(end_scores, extensions.scores, at_limit)  # (sentences, width)
+        for i, k in ends.nonzero().tolist():
+            mean_score = end_scores[i, k].item() / length  # A sum would favour short translations.
+            tokens = prefixes[i, k, 1:].tolist()  # Without START.
+            ended[sentences[i]].append(Hypothesis(mean_score, tokens))
 
         # Once ending beats every way to go on, longer hypotheses can only be less likely.
         has_peaked |= end_scores.amax(dim=1) >= extensions.scores[:, 0]
         counts = [len(ended[i]) for i in sentences.tolist()]
         has_enough = torch.tensor(counts, device=limits.device) >= wanted
         is_over = at_limit | (has_peaked & has_enough)
-        alive = (~is_over).nonzero()[:, 0]
+        alive = (~is_over).nonzero()[:, 0]  # (alive,)
 
         parents = extensions.parents[alive]  # (alive, beam)
-        prefixes = torch.cat([prefixes[alive[:, None], parents], extensions.tokens[alive, :, None]], dim=2)
+        kept = prefixes[alive[:, None], parents]  # (alive, beam, length)
+        added = extensions.tokens[alive, :, None]  # (alive, beam, 1)
+        prefixes = torch.cat([kept, added], dim=2)
         parent_rows = alive[:, None] * width + parents  # (alive, beam)
         state = select_rows(state, parent_rows.flatten())
         if len(alive) < len(sentences):

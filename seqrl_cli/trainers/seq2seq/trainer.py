@@ -29,6 +29,7 @@ from seqrl_cli.trainers.seq2seq.sentences import Sentences, batches
 from seqrl_cli.trainers.seq2seq.settings import Seq2seqSettings
 from seqrl_cli.trainers.seq2seq.tokens import PAD, START, UNKNOWN
 
+ADAM_BETA2 = 0.98  # As in Vaswani et al. (2017). The usual 0.999 adapts slowly for so short a run.
 HIDING = 0.25  # The share of sentences in which a pointer has one kind of token hidden from it.
 
 
@@ -43,13 +44,16 @@ class Seq2seqTrainer:
     def start_from(self, model: State) -> None:
         """Keep the other model's tokens, and add any that only the new pairs have."""
         about = self.about | {"ancestors": with_parent(model)}
-        about |= {side: tokens.extended(model[side], about[side]) for side in ("source", "target")}
-        self._set_up(about, unseen_by(ancestors_of(about), self.corpus.valid), model["weights"])
+        for side in ("source", "target"):
+            about[side] = tokens.extended(model[side], about[side])
+        valid = unseen_by(ancestors_of(about), self.corpus.valid)
+        self._set_up(about, valid, model["weights"])
         familiar = about["familiar"]
         theirs = model["familiar"]
         familiar["characters"] = "".join(sorted({*familiar["characters"], *theirs["characters"]}))
 
     def _set_up(self, about: State, valid: list[Pair], weights: State | None = None) -> None:
+        """`about` is all of the model's state but its weights: see `_describe`."""
         train = self.settings.train
         self.about = about
         self.translator = translator = Translator(self.settings, about)
@@ -66,7 +70,7 @@ class Seq2seqTrainer:
                 grown[name][: len(array)] = array  # New tokens keep their fresh vectors.
             load_arrays(network, grown)
         self.learner = Learner(
-            network, train.optimizer, train.clip, train.weight_decay, train.average, beta2=0.98
+            network, train.optimizer, train.clip, train.weight_decay, train.average, beta2=ADAM_BETA2
         )
         translator.network = self.learner.averaged
         self.batches = self._batches()
@@ -86,18 +90,20 @@ class Seq2seqTrainer:
         self.about["target_lengths"] = [int(target_lengths.max()), length_ratio]
         real_lengths = source_lengths[self.usable < len(real)]
         self.about["familiar"] |= {"shortest": int(real_lengths.min()), "longest": int(real_lengths.max())}
-        self.batch_tokens = float(target_lengths.mean()) * min(settings.train.batch_size, len(self.usable))
-        self.may_hide = torch.tensor(
-            [piece.isalnum() for piece in translator.source.pieces], device=self.device
-        )
+        batch_size = min(settings.train.batch_size, len(self.usable))
+        self.batch_tokens = float(target_lengths.mean()) * batch_size  # The usual count in a batch.
+        is_alphanumeric = [piece.isalnum() for piece in translator.source.pieces]
+        self.may_hide = torch.tensor(is_alphanumeric, device=self.device)  # (source vocabulary,)
 
     def advance(self, until: int) -> None:
         train = self.settings.train
         while self.step < until:
             chosen = next(self.batches)
             source = self.translator.batch(self.sources, chosen)
-            target = torch.from_numpy(self.targets.padded(chosen)).to(self.device)
-            with seeded(int(stream(self.settings.seed, "dropout", self.step).integers(2**63)), self.device):
+            target = torch.from_numpy(self.targets.padded(chosen)).to(self.device)  # (batch, steps)
+            # Each step has a seed of its own, so that a resumed run drops the same units.
+            rng = stream(self.settings.seed, "dropout", self.step)
+            with seeded(int(rng.integers(2**63)), self.device):
                 loss = self._loss(source, target)
             lr = schedules.one_cycle(self.step, train.lr, train.lr_steps, train.warmup / train.lr_steps)
             # Dividing by the usual count, not this batch's, makes every token weigh the same.
@@ -112,22 +118,28 @@ class Seq2seqTrainer:
         network = self.learner.network
         is_real = target != PAD  # (batch, steps)
         previous = functional.pad(target[:, :-1], (1, 0), value=START)  # (batch, steps)
-        if self.settings.model.pointer:
-            with low_precision(self.device, training=True):
-                log_p, _ = network.decode(previous, *network.encode(self._partly_hidden(source)))
-            return -log_p.gather(2, target[..., None])[is_real].sum()
+        has_pointer = self.settings.model.pointer
+        if has_pointer:
+            source = self._partly_hidden(source)
         with low_precision(self.device, training=True):
-            outputs, _ = network.decode(previous, *network.encode(source))  # (batch, steps, width)
-            logits = network.logits(outputs[is_real])  # The largest product, so padding is left out.
+            memory, state = network.encode(source)
+            outputs, _ = network.decode(previous, memory, state)  # (batch, steps, width)
+            if has_pointer:  # Its outputs are the log-probability of every token.
+                log_p = outputs.gather(2, target[..., None])  # (batch, steps, 1)
+                return -log_p[is_real].sum()
+            # This is the largest product, so padding is left out.
+            logits = network.logits(outputs[is_real])  # (real tokens, vocabulary)
         return SmoothedCrossEntropy.apply(logits, target[is_real], self.settings.train.label_smoothing)
 
     def _partly_hidden(self, source: Source) -> Source:
         """A token that it cannot read can only be copied. So it learns what to do with one never seen."""
         lengths = (source.tokens != PAD).sum(dim=1, keepdim=True)  # (batch, 1)
-        places = (torch.rand(lengths.shape, device=self.device) * lengths).long()
+        places = (torch.rand(lengths.shape, device=self.device) * lengths).long()  # (batch, 1)
         picked = source.tokens.gather(1, places)  # (batch, 1)
-        hides = (torch.rand(lengths.shape, device=self.device) < HIDING) & self.may_hide[picked]
-        return source._replace(tokens=source.tokens.masked_fill(hides & (source.tokens == picked), UNKNOWN))
+        is_drawn = torch.rand(lengths.shape, device=self.device) < HIDING  # (batch, 1)
+        hides = is_drawn & self.may_hide[picked]  # (batch, 1)
+        is_hidden = hides & (source.tokens == picked)  # (batch, source): wherever that token occurs
+        return source._replace(tokens=source.tokens.masked_fill(is_hidden, UNKNOWN))
 
     def _batches(self) -> Iterator[Indices]:
         source = self.sources.lengths
@@ -139,7 +151,7 @@ class Seq2seqTrainer:
 
     def _short_enough(self, real_count: int) -> Indices:
         limit = self.settings.data.max_length
-        fits = np.maximum(self.sources.lengths, self.targets.lengths) <= limit + 1
+        fits = np.maximum(self.sources.lengths, self.targets.lengths) <= limit + 1  # A length counts END.
         left_out = (~fits[:real_count]).sum()
         if left_out == real_count:
             raise InputError(f"data.max_length: every training pair has over {limit} tokens; raise it")

@@ -43,19 +43,20 @@ class Transformer(EncoderDecoder):
         self.dropout = Dropout(model.dropout)
 
     def encode(self, source: Source) -> tuple[Memory, list[Attended]]:
-        padding = barred(source.tokens[:, None, None] == PAD)
+        padding = barred(source.tokens[:, None, None] == PAD)  # (sentences, 1, 1, source)
         x = self.embed(self.source_embedding, source.tokens, first=0)  # (sentences, source, width)
         for layer in self.encoder:
             x, _ = layer.attend_to_own(x, padding, earlier=None)
             x = layer.feed_forward(x)
-        parts = split_heads(self.to_memory(self.encoder_norm(x)), self.width, self.heads)
+        projected = self.to_memory(self.encoder_norm(x))  # (sentences, source, 2 width × depth)
+        parts = split_heads(projected, self.width, self.heads)  # Each layer's keys, and then its values.
         layers = [Attended(keys, values) for keys, values in zip(parts[::2], parts[1::2], strict=True)]
         return Memory(padding, layers), []
 
     def decode(
         self, tokens: Tensor, memory: Memory, state: list[Attended], maps: list[Tensor] | None = None
     ) -> tuple[Tensor, list[Attended]]:
-        done = state[0].keys.shape[2] if state else 0
+        done = state[0].keys.shape[2] if state else 0  # Tokens in the cache.
         positions = torch.arange(done + tokens.shape[1], device=tokens.device)
         future = barred(positions > positions[done:, None])  # (steps, done + steps)
         x = self.embed(self.target_embedding, tokens, first=done)  # (rows, steps, width)
@@ -119,7 +120,8 @@ def attend(queries: Tensor, attended: Attended, mask: Tensor, maps: list[Tensor]
     """softmax(Q Kᵀ / √d + mask) V for each head, with the heads joined again."""
     d = queries.shape[3]
     scores = queries @ attended.keys.mT  # (rows, heads, queries, keys)
-    weights = torch.softmax(torch.add(mask, scores, alpha=d**-0.5), dim=3)
+    scaled = torch.add(mask, scores, alpha=d**-0.5)  # mask + scores / √d, in one pass
+    weights = torch.softmax(scaled, dim=3)  # (rows, heads, queries, keys)
     if maps is not None:
         maps.append(weights.mean(dim=1))
     by_head = weights @ attended.values  # (rows, heads, queries, d)
