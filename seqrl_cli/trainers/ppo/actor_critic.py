@@ -39,7 +39,8 @@ class ActorCritic:
         """That of the critic's outputs. Until it has learnt, they count for nothing."""
 
     def _network(self, settings: PpoSettings, task: Task, outputs: int, name: str) -> SequenceNetwork:
-        model, rng = settings.model, stream(settings.seed, f"{name} weights")
+        model = settings.model
+        rng = stream(settings.seed, f"{name} weights")
         if remembers(settings):
             return Recurrent(model.kind, [self.encoder.width, *model.hidden, outputs], model.activation, rng)
         if model.kind == "conv":
@@ -59,7 +60,9 @@ class ActorCritic:
         def act(view: View) -> Any:
             nonlocal memory
             inputs = self.encoder(view.observation[None])
-            outputs, memory = self.actor.step(inputs, memory if view.steps else blank)
+            if view.steps == 0:
+                memory = blank
+            outputs, memory = self.actor.step(inputs, memory)  # (1, action size)
             return self.range.one(outputs[0]) if self.range else view.best_of(outputs[0])
 
         return act
@@ -71,7 +74,8 @@ class ActorCritic:
         if starts is None:
             starts = np.zeros(len(observations), bool)
         block_rows = 1 if network.memory_size else BLOCK_ROWS
-        memory, blocks = self.blank_memory(1), []
+        memory = self.blank_memory(1)
+        blocks = []
         for first in range(0, len(observations), block_rows):
             inputs = self.encoder(observations[first : first + block_rows])
             if starts[first]:
@@ -83,7 +87,8 @@ class ActorCritic:
     def values(self, observations: Array, starts: Mask | None = None) -> Array:
         """V(s), in the user's units."""
         assert self.critic
-        return self.scale.to_user(self.outputs(self.critic, observations, starts)[:, 0])
+        outputs = self.outputs(self.critic, observations, starts)  # (rows, 1)
+        return self.scale.to_user(outputs[:, 0])
 
     def is_finite(self) -> bool:
         critic_is_finite = self.critic is None or self.critic.is_finite()

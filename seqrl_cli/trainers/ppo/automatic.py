@@ -1,5 +1,6 @@
 """The settings that follow from the spaces and the budget. No environment is known by name."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,13 @@ LARGE_BUDGET = 500_000
 PRESETS: dict[Sight, dict[str, Any]] = {"table": TABLE, "vector": VECTOR, "board": BOARD, "screen": SCREEN}
 WITHOUT_CRITIC = {"train.gae_lambda": 1.0, "train.centre_advantages": False}
 
-ROUNDS = 200  # Of learning, in a budget. But a rollout's size has limits.
-SMALLEST_ROLLOUT, LARGEST_ROLLOUT, LARGEST_IMAGE_ROLLOUT = 512, 2048, 4096
+ROUNDS = 200  # Of learning, in a budget, unless a rollout would pass these limits:
+SMALLEST_ROLLOUT = 512  # Steps of all copies together. Fewer make a noisy gradient.
+LARGEST_ROLLOUT = 2048  # More would seldom update the policy.
+LARGEST_IMAGE_ROLLOUT = 4096
 BATCHES = 8  # In a rollout, or more where they would be larger than this:
-LARGEST_BATCH, LARGEST_IMAGE_BATCH = 128, 512
+LARGEST_BATCH = 128
+LARGEST_IMAGE_BATCH = 512
 FEWEST_WINDOWS = 4  # In a batch. The steps of one window are much alike.
 VALIDATIONS = 20
 
@@ -76,8 +80,10 @@ def longest_rollout(settings: PpoSettings) -> int:
 
 def resolve(settings: PpoSettings, env: Env) -> PpoSettings:
     _require_known_actions(settings, env)
-    space, steps = env.observation_space, settings.train.steps
-    sight, limit = sight_of(space, settings.model), time_limit(settings.env, env)
+    space = env.observation_space
+    steps = settings.train.steps
+    sight = sight_of(space, settings.model)
+    limit = time_limit(settings.env, env)
     # In all, validation takes about half as many steps as training.
     affordable_episodes = steps // 2 // VALIDATIONS // limit
     own: dict[str, Any] = {
@@ -92,7 +98,8 @@ def resolve(settings: PpoSettings, env: Env) -> PpoSettings:
         own["train.epochs"] = 1  # Only the clip makes it safe to learn from a step again.
     preset = _preset(settings, space, sight)
     shared = automatic_limit(settings.env, env) | automatic_for(sight, space, limit)
-    settings = _with_sizes(settings.fill(shared | preset | own), is_image(space))
+    settings = settings.fill(shared | preset | own)
+    settings = _with_sizes(settings, is_image(space))
     _check_memory(settings)
     return settings
 
@@ -109,13 +116,15 @@ def _preset(settings: PpoSettings, space: Space, sight: Sight) -> dict[str, Any]
 
 
 def _with_sizes(settings: PpoSettings, has_images: bool) -> PpoSettings:
-    train, copies = settings.train, settings.env.copies
+    train = settings.train
+    copies = settings.env.copies
     if remembers(settings) and train.rollout:
         settings = settings.replace({"train.window": min(train.window, train.rollout)})
     largest_rollout = LARGEST_IMAGE_ROLLOUT if has_images else LARGEST_ROLLOUT
     largest_batch = LARGEST_IMAGE_BATCH if has_images else LARGEST_BATCH
     size = int(np.clip(train.steps // ROUNDS, SMALLEST_ROLLOUT, largest_rollout))
-    settings = settings.fill({"train.rollout": _rounded_up(max(1, size // copies), train.window)})
+    steps_each = max(1, size // copies)
+    settings = settings.fill({"train.rollout": _rounded_up(steps_each, train.window)})
     if train.clip_range is None:
         return settings.fill({"train.batch_size": longest_rollout(settings) * copies})
     batch_size = min(settings.train.rollout * copies // BATCHES, largest_batch)
@@ -123,11 +132,12 @@ def _with_sizes(settings: PpoSettings, has_images: bool) -> PpoSettings:
 
 
 def _rounded_up(count: int, multiple: int) -> int:
-    return count + -count % multiple
+    return math.ceil(count / multiple) * multiple
 
 
 def _check_memory(settings: PpoSettings) -> None:
-    kind, train = settings.model.kind, settings.train
+    kind = settings.model.kind
+    train = settings.train
     if remembers(settings) and not settings.model.hidden:
         raise InputError(f"model.hidden: a {kind} needs a width, such as [64]")
     if not remembers(settings) and train.window > 1:

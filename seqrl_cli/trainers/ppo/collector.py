@@ -18,13 +18,17 @@ from seqrl_cli.trainers.ppo.actor_critic import ActorCritic
 from seqrl_cli.trainers.ppo.automatic import longest_rollout
 from seqrl_cli.trainers.ppo.settings import PpoSettings
 
+OTHER_STEP_BYTES = 100  # Room for a step's reward, values, log-probability and flags.
+
 
 class Collector:
     """Actions are chosen for all copies at once. They are taken in turn, so a run can stop at any step."""
 
     def __init__(self, settings: PpoSettings, copies: Copies, networks: ActorCritic) -> None:
-        self.copies, self.networks = copies, networks
-        self.steps_each, self.longest = settings.train.rollout, longest_rollout(settings)
+        self.copies = copies
+        self.networks = networks
+        self.steps_each = settings.train.rollout
+        self.longest = longest_rollout(settings)
         self.rng = stream(settings.seed, "exploration")
         self.actor_memory = networks.blank_memory(len(copies))
         self.critic_memory = networks.blank_memory(len(copies))
@@ -33,13 +37,18 @@ class Collector:
         """The copies that have yet to take the action chosen for them."""
         self.for_env: Any = None
         """Those actions, one for each copy, as an episode takes them."""
-
-        task = copies.task
-        input_bytes = networks.encoder.width * np.dtype(task.dtype).itemsize
-        step_bytes = input_bytes + 8 * networks.actor.memory_size + 4 * task.action_size + 100
-        way_out = "lower train.rollout or env.copies" + ("" if networks.critic else ", or env.max_steps")
-        require_memory(2 * self.longest * len(copies) * step_bytes, "a rollout", way_out)
+        self._require_room()
         self.rollout = self._empty_rollout()
+
+    def _require_room(self) -> None:
+        networks = self.networks
+        task = self.copies.task
+        input_bytes = networks.encoder.width * np.dtype(task.dtype).itemsize
+        floats = 2 * networks.actor.memory_size + task.action_size  # The critic has a memory too.
+        step_bytes = input_bytes + 4 * floats + OTHER_STEP_BYTES
+        rollout_bytes = self.longest * len(self.copies) * step_bytes
+        way_out = "lower train.rollout or env.copies" + ("" if networks.critic else ", or env.max_steps")
+        require_memory(2 * rollout_bytes, "a rollout", way_out)  # The next is made before this one is used.
 
     def step(self, averages: Averages) -> Rollout | None:
         """Take one step in one copy. It returns the rollout, if that step completes it."""
@@ -50,7 +59,8 @@ class Collector:
         if self.turns or self._players():
             return None
         self._cut_unfinished_episodes()
-        finished, self.rollout = self.rollout, self._empty_rollout()
+        finished = self.rollout
+        self.rollout = self._empty_rollout()
         return finished
 
     def _players(self) -> list[int]:
@@ -63,27 +73,31 @@ class Collector:
         return [number for number, is_at_start in enumerate(self.copies.starts()) if not is_at_start]
 
     def _choose_actions(self) -> None:
-        networks, rollout, t = self.networks, self.rollout, self.rollout.length
-        observations, barred = self.copies.observations(), self.copies.barred()
+        networks = self.networks
+        rollout = self.rollout
+        t = rollout.length
+        observations = self.copies.observations()
+        barred = self.copies.barred()  # (copies, actions), or None with no action_mask
         for number in self.turns:
             networks.encoder.observe(observations[number])
         rollout.inputs[t] = inputs = networks.encoder(observations)  # (copies, inputs)
         if barred is not None:
-            rollout.barred[t], rollout.has_masks = barred, True
+            rollout.barred[t] = barred
+            rollout.has_masks = True
         if networks.actor.memory_size:
             rollout.starts[t] = starts = np.array(self.copies.starts())
             self.actor_memory[starts] = self.critic_memory[starts] = 0  # A new episode has no past.
             rollout.actor_memory[t] = self.actor_memory
             rollout.critic_memory[t] = self.critic_memory
 
-        outputs, self.actor_memory = networks.actor.step(inputs, self.actor_memory)
+        outputs, self.actor_memory = networks.actor.step(inputs, self.actor_memory)  # (copies, action size)
         policy = networks.distribution(outputs, barred)
         rollout.actions[t] = actions = policy.sample(self.rng)
-        rollout.log_probs[t] = log_probs = policy.log_probs(actions)
+        rollout.log_probs[t] = log_probs = policy.log_probs(actions)  # (copies,)
         if not math.isfinite(sum(log_probs.tolist())):
             raise Diverged(self.rewards.steps)
         if networks.critic:
-            values, self.critic_memory = networks.critic.step(inputs, self.critic_memory)
+            values, self.critic_memory = networks.critic.step(inputs, self.critic_memory)  # (copies, 1)
             rollout.values[t] = values[:, 0]
         rollout.length += 1
         self.for_env = self._as_episodes_take(actions)
@@ -95,8 +109,9 @@ class Collector:
         return action_range.rows(actions).reshape(len(actions), *action_range.space.shape)
 
     def _take_action(self, number: int, averages: Averages) -> None:
-        rollout, episode = self.rollout, self.copies.episodes[number]
-        place = rollout.length - 1, number
+        rollout = self.rollout
+        episode = self.copies.episodes[number]
+        place = rollout.length - 1, number  # Its time and its copy.
         rollout.rewards[place] = reward = episode.step(self.for_env[number])
         rollout.played[place] = True
         self.rewards.add(reward, episode.terminated)
@@ -104,7 +119,7 @@ class Collector:
             return
         if episode.terminated:
             rollout.terminated[place] = True
-        else:  # A time limit is no part of the task.
+        else:  # A time limit is no part of the task, so the critic says what would have followed.
             rollout.cut[place] = True
             rollout.final_values[place] = self._values(episode.observation[None], [number])[0]
         averages.add_all(episode.summary(), "train/")
@@ -126,7 +141,8 @@ class Collector:
         return values[:, 0]
 
     def _empty_rollout(self) -> Rollout:
-        shape, networks = (self.longest, len(self.copies)), self.networks
+        shape = self.longest, len(self.copies)
+        networks = self.networks
         return Rollout(shape, self.copies.task, networks.encoder.width, networks.actor.memory_size)
 
     def state(self) -> State:

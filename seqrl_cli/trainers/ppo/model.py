@@ -35,19 +35,22 @@ class PpoModel(AgentModel):
         if "episode" not in frame:
             return self.decide(observations, allowed)
         episodes, _ = frame["episode"].factorize()
-        return self.decide(observations, allowed, starts=np.diff(episodes, prepend=episodes[:1]) != 0)
+        starts = np.diff(episodes, prepend=episodes[:1]) != 0  # (rows,)
+        return self.decide(observations, allowed, starts)
 
     def decide(
         self, observations: Array, allowed: Mask | None, starts: Mask | None = None
     ) -> tuple[Array, dict[str, Array]]:
-        networks, rows = self.networks, self._as_rows(observations)
+        networks = self.networks
+        rows = self._as_rows(observations)
         outputs = networks.outputs(networks.actor, rows, starts)  # (rows, action size)
         more = {"value": networks.values(rows, starts)} if networks.critic else {}
         if networks.range:
             return networks.range.rows(outputs), more
         policy = Categorical(outputs, None if allowed is None else ~allowed)
         choosable = outputs if allowed is None else np.where(allowed, outputs, -np.inf)
-        return choosable.argmax(axis=1), {f"p_{action}": p for action, p in enumerate(policy.p.T)} | more
+        probabilities = {f"p_{action}": p for action, p in enumerate(policy.p.T)}
+        return choosable.argmax(axis=1), probabilities | more
 
     def values(self, observations: Array) -> Array:
         return self.networks.values(self._as_rows(observations))
@@ -56,17 +59,20 @@ class PpoModel(AgentModel):
         from seqrl_cli.networks import onnx
         from seqrl_cli.rl import export
 
-        graph, networks = onnx.Graph(), self.networks
+        graph = onnx.Graph()
+        networks = self.networks
         inputs = export.encoded(graph, self.task, networks.encoder)
         parts: list[Any] = [networks.actor, networks.critic] if networks.critic else [networks.actor]
         if self.remembers:  # The actor's memory, and then the critic's.
             size = networks.actor.memory_size
             memory = graph.input("memory", size * len(parts))
-            steps = [
-                onnx.recurrent(graph, net, inputs, graph.columns(memory, k * size, size))
-                for k, net in enumerate(parts)
-            ]
-            outputs, memories = map(list, zip(*steps, strict=True))
+            outputs = []
+            memories = []
+            for number, part in enumerate(parts):
+                own_memory = graph.columns(memory, number * size, size)
+                output, next_memory = onnx.recurrent(graph, part, inputs, own_memory)
+                outputs.append(output)
+                memories.append(next_memory)
         else:
             outputs = [onnx.network(graph, part.network, inputs) for part in parts]
         if networks.range:

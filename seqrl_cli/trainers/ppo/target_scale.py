@@ -17,11 +17,15 @@ class TargetStatistics:
 
     def add(self, targets: Array) -> None:
         self.rollouts += 1
-        share, offset = 1 / self.rollouts, float(targets.mean()) - self.mean
+        share = 1 / self.rollouts  # Of all the targets, in this rollout.
+        offset = float(targets.mean()) - self.mean
+        # The variance of two groups together is that within them, plus that between their means.
         within = (1 - share) * self.variance + share * float(targets.var())
         between = share * (1 - share) * offset * offset
         self.mean += share * offset
         self.variance = within + between
 
     def scale(self) -> Scale:
-        return Scale(self.mean, max(math.sqrt(self.variance), SMALLEST_UNIT * abs(self.mean)))
+        deviation = math.sqrt(self.variance)
+        unit = max(deviation, SMALLEST_UNIT * abs(self.mean))
+        return Scale(self.mean, unit)

@@ -33,7 +33,8 @@ class PpoTrainer:
         env = make_env(settings.env)
         self.settings = settings = resolve(settings, env)
         self.train = train = settings.train
-        frames, dtype = settings.env.frames, stored_type(env.observation_space, settings.model)
+        frames = settings.env.frames
+        dtype = stored_type(env.observation_space, settings.model)
         self.validation_episode = Episode(make_env(settings.env), frames, dtype)
         envs = [env, *(make_env(settings.env) for _ in range(1, settings.env.copies))]
         copies = Copies(envs, frames, dtype, first_seed(settings.seed, "train"))
@@ -69,7 +70,8 @@ class PpoTrainer:
             self._warn_that_nothing_was_learnt()
 
     def _learn(self, rollout: Rollout) -> None:
-        train, critic = self.train, self.networks.critic
+        train = self.train
+        critic = self.networks.critic
         advantages, targets = self._advantages_and_targets(rollout)  # (time, copies)
         advantages = rules.standardised(advantages, rollout.played, train.centre_advantages)
         if critic:
@@ -78,7 +80,8 @@ class PpoTrainer:
         lr = schedules.linear(self.step, train.lr, train.lr * train.lr_decay, train.lr_steps)
         for _ in range(train.epochs):
             for batch in rollout.batches(train.batch_size, train.window, self.rng):
-                self._improve_actor(batch, batch.of(advantages)[batch.played], lr)
+                batch_advantages = batch.of(advantages)[batch.played]  # (batch,)
+                self._improve_actor(batch, batch_advantages, lr)
                 if critic:
                     self._improve_critic(critic, batch, batch.of(targets), lr)
         if not self.networks.is_finite():
@@ -86,10 +89,13 @@ class PpoTrainer:
 
     def _advantages_and_targets(self, rollout: Rollout) -> tuple[Array, Array]:
         """How much better than expected each step turned out, and so what V should have said."""
-        train, scale = self.train, self.networks.scale
+        train = self.train
+        scale = self.networks.scale
         if self.networks.critic and not self.targets.rollouts:  # Untrained, it gives the best constant guess.
-            scale = Scale(self.collector.rewards.scale(train.gamma).centre, unit=0.0)
-        values, final_values = scale.to_user(rollout.values), scale.to_user(rollout.final_values)
+            guess = self.collector.rewards.scale(train.gamma).centre
+            scale = Scale(guess, unit=0.0)
+        values = scale.to_user(rollout.values)  # (time, copies), in the units of reward
+        final_values = scale.to_user(rollout.final_values)  # (time, copies)
         advantages = rules.generalised_advantages(
             rollout.rewards,
             values,
@@ -99,40 +105,46 @@ class PpoTrainer:
             train.gamma,
             train.gae_lambda,
         )
-        targets = values + advantages
+        targets = values + advantages  # (time, copies)
         if self.networks.critic and targets.var():
             self.averages.add("train/explained_variance", float(1 - advantages.var() / targets.var()))
         return advantages, targets
 
     def _improve_actor(self, batch: Batch, advantages: Floats, lr: float) -> None:
         """Make each action likelier in proportion to its advantage, until the clip says enough."""
-        train, actor = self.train, self.networks.actor
-        outputs = actor.forward(batch.inputs, batch.first_of(batch.rollout.actor_memory), batch.starts)
+        train = self.train
+        actor = self.networks.actor
+        memory = batch.first_of(batch.rollout.actor_memory)  # (windows, memory size)
+        outputs = actor.forward(batch.inputs, memory, batch.starts)  # (batch and padding, action size)
         policy = self.networks.distribution(outputs[batch.played], batch.barred)
         log_probs = policy.log_probs(batch.actions)  # (batch,)
         epsilon = train.clip_range or math.inf
         # `by_x` is the gradient of the loss with respect to x.
         by_log_prob, clipped, kl = rules.clipped_objective(log_probs, batch.log_probs, advantages, epsilon)
         by_entropy = -train.entropy_bonus / len(log_probs)
+        by_played, by_log_std = policy.gradients(batch.actions, by_log_prob, by_entropy)
         by_output = np.zeros_like(outputs)  # Padding has no gradient.
-        by_output[batch.played], by_log_std = policy.gradients(batch.actions, by_log_prob, by_entropy)
+        by_output[batch.played] = by_played
         if math.isnan(kl):
             raise Diverged(self.step)
 
         self.averages.add("train/entropy", policy.entropy())
         self.averages.add("train/kl", kl)
         self.averages.add("train/clipped_share", clipped)
-        self.optimisers["actor"].step(actor.backward(batch.inputs, by_output), lr)
+        by_weight = actor.backward(batch.inputs, by_output)
+        self.optimisers["actor"].step(by_weight, lr)
         self.optimisers["log_std"].step(by_log_std, lr)
 
     def _improve_critic(self, critic: SequenceNetwork, batch: Batch, targets: Floats, lr: float) -> None:
         """The loss is the mean of ½ (V(s) - target)²."""
-        values = critic.forward(batch.inputs, batch.first_of(batch.rollout.critic_memory), batch.starts)
+        memory = batch.first_of(batch.rollout.critic_memory)  # (windows, memory size)
+        values = critic.forward(batch.inputs, memory, batch.starts)  # (batch and padding, 1)
         loss, by_value = critic_loss(values, targets)
         if not math.isfinite(loss):
             raise Diverged(self.step)
         self.averages.add("train/loss", loss * self.networks.scale.unit**2)
-        self.optimisers["critic"].step(critic.backward(batch.inputs, by_value), lr)
+        by_weight = critic.backward(batch.inputs, by_value)
+        self.optimisers["critic"].step(by_weight, lr)
 
     def _on_a_new_scale(self, critic: SequenceNetwork, targets: Array) -> Floats:
         """The critic goes over to the scale that suits these targets too, and keeps its values."""
@@ -154,11 +166,17 @@ class PpoTrainer:
         return self.averages.pop()
 
     def validate(self) -> Validation:
-        settings, networks = self.settings, self.networks
+        settings = self.settings
+        networks = self.networks
         values = networks.values if networks.critic else None
-        seed, count, gamma = settings.seed, settings.validation.episodes, self.train.gamma
         return validate(
-            self.validation_episode, networks.greedy(), seed, count, values, gamma, remembers(settings)
+            self.validation_episode,
+            networks.greedy(),
+            settings.seed,
+            settings.validation.episodes,
+            values,
+            self.train.gamma,
+            remembers(settings),
         )
 
     def state(self) -> State:
