@@ -18,6 +18,11 @@ MAX_GRID = 20_000  # Three points along each of nine axes just fit.
 REFINEMENTS = 8  # Sizes of move, from a half of the grid's spacing down to 1/256.
 
 
+def q_values(c: Array, psi: Array) -> Array:
+    """Q(s, a) = c(s) · ψ(a) in each row. Both are (rows, action terms)."""
+    return np.einsum("ij,ij->i", c, psi)  # (rows,)
+
+
 class DiscreteActions:
     """ψ is one-hot, so each action has a block of weights, and c holds the Q-values themselves."""
 
@@ -118,12 +123,13 @@ class ContinuousActions:
         return u
 
     def _values(self, c: Array, u: Array) -> Array:
-        return np.einsum("ij,ij->i", c, self._monomials(u))  # Each row's c · ψ.
+        return q_values(c, self._monomials(u))
 
     def _monomials(self, u: Array) -> Array:
-        psi = np.ones((len(u), self.size))
+        psi = np.ones((len(u), self.size))  # (rows, terms)
         for column, powers in zip(u.T, self.powers.T, strict=True):
-            psi *= np.vander(column, self.degree + 1, increasing=True)[:, powers]
+            every_power = np.vander(column, self.degree + 1, increasing=True)  # 1, u, u², …
+            psi *= every_power[:, powers]
         return psi
 
 

@@ -10,6 +10,7 @@ from seqrl_cli.trainers.fitted_q.settings import FittedQSettings, ValueArchitect
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
 
 USUAL_TERMS = 300  # The size of a basis: LSPI's work grows with the cube of this.
+MOST_ALONG_AN_INPUT = 30  # Terms. Narrower ones would each have few samples to learn from.
 MAX_TABLE = 500  # Up to this many numbered states get a term each.
 STEPS = {"fqi": 400, "lspi": 20, "lstd": 1}
 RIDGES = {"polynomial": 0.0, "chebyshev": 0.0, "mlp": 0.0, "spline": 0.1, "tiles": 0.1}
@@ -34,7 +35,9 @@ def resolved(settings: FittedQSettings, task: Task, logged: Transitions | None) 
     }
     if settings.policy:
         automatic[f"policy.{settings.policy.size_key}"] = "auto"
-    levels = task.columns.categories.tolist() if settings.env.id or not logged else _levels(logged)
+    levels = task.columns.categories.tolist()
+    if logged and not settings.env.id:  # No space says which columns are categories.
+        levels = _levels(logged)
     settings = settings.fill(automatic | _model_keys(model, levels))
     if model.basis_kind:  # Refuse a basis that is too large before gathering anything.
         make_basis(settings.model, Domain(np.zeros(inputs), np.ones(inputs)))
@@ -72,7 +75,7 @@ def _usual_size(model: ValueArchitecture, levels: list[int]) -> int | list[int]:
     if model.basis_kind == "random-features":
         return USUAL_TERMS
     is_spline = model.basis_kind == "spline"
-    side = min(30, round(USUAL_TERMS ** (1 / len(levels))))
+    side = min(MOST_ALONG_AN_INPUT, round(USUAL_TERMS ** (1 / len(levels))))
     side = max(side, 4 if is_spline else 2)  # A cubic spline needs four terms.
     if len(levels) == 1 and levels[0] <= MAX_TABLE:  # Like numbers need not be like states.
         side = max(side, levels[0])

@@ -7,6 +7,7 @@ import numpy as np
 
 from seqrl_cli.control.task import Task
 from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.trainers.fitted_q.actions import q_values
 from seqrl_cli.trainers.fitted_q.automatic import with_linear_model
 from seqrl_cli.trainers.fitted_q.methods import LinearMethods, value_range
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
@@ -51,21 +52,22 @@ class HeldOut:
         q = self.q
         samples = self.samples
         next_actions = actor(samples.next_states)
-        next_psi = q.actions(next_actions)  # (rows, terms in the action)
+        next_psi = q.actions(next_actions)  # (rows, action terms)
         next_values = np.zeros(len(samples))
         for _ in range(MOST_ITERATIONS):
             held = next_values.clip(*self.limits)
-            self.methods.regress(samples.rewards + self.gamma * samples.continues * held)
-            c = self.methods.coefficients(at_next_states=True)  # (rows, terms in the action)
+            targets = samples.rewards + self.gamma * samples.continues * held  # (rows,)
+            self.methods.regress(targets)
+            c = self.methods.coefficients(at_next_states=True)  # (rows, action terms)
             before = next_values
-            next_values = np.einsum("ij,ij->i", c, next_psi)  # Q(s', π(s')): (rows,)
+            next_values = q_values(c, next_psi)  # Q(s', π(s')): (rows,)
             change = abs(next_values - before).max()
             # Each change is about γ times the last, so those to come add up to a geometric series.
             still_to_come = change / max(1 - self.gamma, 1 / MOST_ITERATIONS)
             if still_to_come <= TOLERANCE * abs(next_values).max():
                 break
         first_actions = actor(self.starts)
-        values = np.einsum("ij,ij->i", q.coefficients(self.starts), q.actions(first_actions))
+        values = q_values(q.coefficients(self.starts), q.actions(first_actions))  # (episodes,)
         taken = np.concatenate([first_actions, next_actions[samples.continues]])
         lacks_action = bool(self.task.choices) and not np.isin(taken, samples.actions).all()
         ran_away = are_impossible(next_values[samples.continues], *self.limits)

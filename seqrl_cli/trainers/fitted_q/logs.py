@@ -50,7 +50,8 @@ class Log:
             raise InputError(f"data.actions: {self.table.name} has actions that are not whole numbers")
         if (low == high).all():
             raise InputError(f"{self.table.name} has only one action, so there is no choice to learn")
-        is_discrete = kind == "discrete" if kind else are_whole and counts.prod() <= MOST_CHOICES
+        seems_discrete = are_whole and counts.prod() <= MOST_CHOICES
+        is_discrete = seems_discrete if kind is None else kind == "discrete"
         if not is_discrete:
             return spaces.Box(low, high, dtype=np.float64)
         if len(counts) == 1:
@@ -68,13 +69,15 @@ class Log:
         if task.choices:
             places = {tuple(np.ravel(choice)): place for place, choice in enumerate(task.choices)}
             actions = np.array([[places.get(tuple(action), -1)] for action in actions.tolist()], float)
-            for row in np.flatnonzero(actions < 0)[:1]:
-                raise InputError(f"{table.where(row)}: the action is not in {task.action_space}")
+            unknown = np.flatnonzero(actions < 0)
+            if unknown.size:
+                raise InputError(f"{table.where(unknown[0])}: the action is not in {task.action_space}")
         states = observations_in(table, self.state_names, task.columns)
         next_states = observations_in(table, self.next_names, task.columns)
         rewards = table.matrix(["reward"])[:, 0]
         barred = np.zeros((len(states), len(task.choices)), bool)
-        return Transitions(states, actions, rewards, next_states, ~self._flags("terminated"), barred)
+        continues = ~self._flags("terminated")
+        return Transitions(states, actions, rewards, next_states, continues, barred)
 
     def _require_columns(self, stem: str, names: list[str], count: int) -> None:
         if len(names) > count:
@@ -84,8 +87,9 @@ class Log:
 
     def _flags(self, name: str) -> Mask:
         flags = self.table.frame[name].str.lower().map(_FLAGS)
-        for row in np.flatnonzero(flags.isna())[:1]:
-            raise InputError(f"{self.table.where(row)}: {name} should be true or false, or 1 or 0")
+        unreadable = np.flatnonzero(flags.isna())
+        if unreadable.size:
+            raise InputError(f"{self.table.where(unreadable[0])}: {name} should be true or false, or 1 or 0")
         return flags.to_numpy(bool)
 
     @cached_property
@@ -119,7 +123,8 @@ class Log:
     def split(self) -> tuple[Mask, Mask]:
         """The rows of training and of validation; the rest are the test's. No seed changes them."""
         count = self.episodes.max() + 1
-        ranks = stream(0, "held-out episodes").permutation(count)[self.episodes]
+        shuffled = stream(0, "held-out episodes").permutation(count)  # (episodes,)
+        ranks = shuffled[self.episodes]  # (rows,)
         held_out = round(HELD_OUT_SHARE * count)
         training = ranks >= 2 * held_out
         validation = (ranks >= held_out) & ~training
@@ -148,7 +153,8 @@ def read_log(settings: FittedQSettings) -> Log | None:
         return None
     from seqrl_cli.tables.reading import read_table
 
-    header = set(read_table(data.path, ["obs_0"], settings=data, others="keep").frame.columns.str.lower())
+    titles = read_table(data.path, ["obs_0"], settings=data, others="keep").frame.columns
+    header = set(titles.str.lower())
     states = _numbered("obs", header)
     actions = _numbered("action", header) if "action_0" in header else ["action"]
     for name in states:

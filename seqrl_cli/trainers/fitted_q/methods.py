@@ -25,12 +25,9 @@ def bellman_targets(samples: Transitions, next_values: Array, gamma: float) -> A
 
     A max over noisy values drifts upwards, so V is held to what the best reward could add up to.
     """
-    capped = np.minimum(next_values, value_ceiling(samples, gamma))  # (rows,)
+    _, ceiling = value_range(samples, gamma)
+    capped = np.minimum(next_values, ceiling)  # (rows,)
     return samples.rewards + gamma * samples.continues * capped
-
-
-def value_ceiling(samples: Transitions, gamma: float) -> float:
-    return value_range(samples, gamma)[1]
 
 
 def value_range(samples: Transitions, gamma: float) -> tuple[float, float]:
@@ -77,7 +74,7 @@ class LinearMethods:
         self.next_phi = Design(q.basis, samples.next_states).kept()  # (rows, state terms)
         self.psi = q.actions(samples.actions)  # (rows, action terms)
         basis = StateActionBasis(q, settings)
-        self.used = basis.used
+        self.used = basis.used  # Where θ lies in `q.weights`. A polynomial leaves some products out.
 
         pairs = Design(basis, np.hstack([samples.states, samples.actions]))  # Φ: (rows, weights)
         gram = self._products(self.phi, self.psi)  # ΦᵀΦ: (weights, weights)

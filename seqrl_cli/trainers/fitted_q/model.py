@@ -56,7 +56,7 @@ class FittedQModel:
         """π(x; θ), by least squares on the greedy actions; for discrete ones, on their indicators."""
         assert self.settings.policy
         states = self.q.frame["states"]
-        actions = self.q.best(states)[0]
+        actions = self.q.greedy_actions(states)
         targets = actions if not self.choices else self.q.actions(actions)
         return fit_best_size(self.settings.policy, Samples(states, targets), self.settings.seed)[0]
 

@@ -25,7 +25,7 @@ KEPT_STATES = 5000  # Enough to scale a network, fit an explicit policy and draw
 
 
 def frame_for(samples: Transitions, task: Task, gamma: float) -> State:
-    """The ranges that a Q-function is built on. An unbounded one comes from the samples."""
+    """The frame: the task, ranges and scale that a Q-function is built on. Samples fill in missing bounds."""
     low, high = task.columns.bounds(np.concatenate([samples.states, samples.next_states]))
     stride = math.ceil(len(samples) / KEPT_STATES)
     # The usual reward, earned over the discount's horizon, or over 100 steps if that is longer.
@@ -56,7 +56,7 @@ class QFunction:
             self.weights: Any = self.perceptron.network.weights
         else:
             self.basis = make_basis(model, Domain(**frame["domain"]), settings.seed)
-            self.weights = np.zeros((self.basis.size, self.actions.size))
+            self.weights = np.zeros((self.basis.size, self.actions.size))  # (state terms, action terms)
         self.value_weights: Array | None = None
         """LSTD's estimate of V, for the policy that gathered the samples."""
 
@@ -73,11 +73,13 @@ class QFunction:
         return self.actions.best(self.coefficients(states))
 
     def greedy_actions(self, states: Array) -> Array:
-        return self.best(states)[0]
+        actions, _ = self.best(states)
+        return actions
 
     def values(self, states: Array) -> Array:
         if self.value_weights is None:
-            return self.best(states)[1]
+            _, values = self.best(states)
+            return values
         return Design(self.basis, states).times(self.value_weights)[:, 0]
 
     def greedy(self, view: View) -> Any:

@@ -11,17 +11,12 @@ from seqrl_cli.control.view import View
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.rl.exploration import Explorer
+from seqrl_cli.trainers.fitted_q.actions import q_values
 from seqrl_cli.trainers.fitted_q.automatic import resolved
 from seqrl_cli.trainers.fitted_q.estimates import HeldOut
 from seqrl_cli.trainers.fitted_q.judges import ByEstimate, ByPlay
 from seqrl_cli.trainers.fitted_q.logs import Log
-from seqrl_cli.trainers.fitted_q.methods import (
-    LinearMethods,
-    NeuralMethods,
-    bellman_targets,
-    value_ceiling,
-    value_range,
-)
+from seqrl_cli.trainers.fitted_q.methods import LinearMethods, NeuralMethods, bellman_targets, value_range
 from seqrl_cli.trainers.fitted_q.q_function import QFunction, frame_for
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions, gather
@@ -36,6 +31,7 @@ from seqrl_cli.trainers.fitted_q.verdict import (
 
 EXACT = 1e-4  # A Bellman residual this small beside the values marks the solution itself.
 HUGE_WEIGHT = 1e30  # Beyond this, values would soon overflow a float32.
+TOO_GOOD = 0.5  # Approximation cannot explain values that pass their ceiling by this share of their size.
 CONVERGED_MARGIN = 0.02  # A converged policy is preferred to one that scored better by up to this share.
 
 
@@ -43,8 +39,8 @@ class FittedQTrainer:
     # These exist from the first iteration on.
     samples: Transitions
     q: QFunction
-    next_actions: Array
-    next_values: Array
+    next_actions: Array  # The greedy a' in each next state: (rows, action size)
+    next_values: Array  # Q(s', a'): (rows,)
     watch: Watch
 
     def __init__(self, settings: FittedQSettings, logged: Log | None) -> None:
@@ -167,6 +163,7 @@ class FittedQTrainer:
         return CONVERGED if method == "lstd" else verdict  # LSTD is done in one step.
 
     def _improve(self, method: str, actions: Array, values: Array) -> None:
+        """Refit Q from the next states' greedy actions and values, and then find those afresh."""
         update = getattr(self.methods, method)  # `fqi`, `lspi` or `lstd`, in methods.py.
         update(actions, values)
         if abs(self.q.weights).max() < HUGE_WEIGHT:
@@ -183,8 +180,9 @@ class FittedQTrainer:
 
     def _is_too_good(self) -> bool:
         """Whether the values pass what the rewards allow, by more than approximation could explain."""
-        excess = self.next_values.max() - value_ceiling(self.samples, self.train.gamma)
-        return bool(excess >= 0.5 * abs(self.next_values).max())
+        _, ceiling = value_range(self.samples, self.train.gamma)
+        excess = self.next_values.max() - ceiling
+        return bool(excess >= TOO_GOOD * abs(self.next_values).max())
 
     def _begin_round(self, number: int) -> None:
         """New samples may reach further, so the basis is rebuilt. The old Q gives the first targets."""
@@ -200,7 +198,7 @@ class FittedQTrainer:
         largest_reward = float(abs(self.samples.rewards).max())
         largest_return = largest_reward / max(1 - gamma, 1e-4)  # With γ = 1, over 10,000 steps.
         self.watch = Watch(bound=largest_return + self.q.frame["value_scale"])
-        self._prepare()
+        self._build_methods()
 
     def _look_ahead_from_zero(self) -> None:
         """While Q = 0, any allowed action is greedy."""
@@ -211,7 +209,7 @@ class FittedQTrainer:
         else:
             self.next_actions = self.samples.actions
 
-    def _prepare(self) -> None:
+    def _build_methods(self) -> None:
         kind = NeuralMethods if self.q.perceptron else LinearMethods
         self.methods = kind(self.q, self.samples, self.settings)
 
@@ -236,20 +234,23 @@ class FittedQTrainer:
     def _residual(self) -> float:
         """The root mean square of Q(s, a) - y."""
         c = self.methods.coefficients(at_next_states=False)  # (rows, action terms)
-        predicted = np.einsum("ij,ij->i", c, self.methods.psi)  # (rows,)
+        predicted = q_values(c, self.methods.psi)  # (rows,)
         residuals = predicted - bellman_targets(self.samples, self.next_values, self.train.gamma)
         return float(np.sqrt(np.mean(residuals**2)))
 
     def validate(self) -> Validation:
         scores = self.judge.scores(self.q)
         score = next(iter(scores.values()))
-        # An earlier policy may be ahead by luck, or because returns are not discounted, but its
-        # values are not yet right.
+        # The margin is how far this policy may trail the best so far, and still replace it. An earlier one
+        # may be ahead by luck, or because returns are not discounted, but its values are not yet right.
         is_exact = self._residual() < EXACT * self.next_values.std()
         if is_exact and self.verdict in (None, CONVERGED) and not self._values_are_impossible():
-            return Validation(scores, True, margin=np.inf)
-        margin = CONVERGED_MARGIN * abs(score) if self.verdict == CONVERGED else 0.0
-        return Validation(scores, True, margin=margin)
+            margin = np.inf
+        elif self.verdict == CONVERGED:
+            margin = CONVERGED_MARGIN * abs(score)
+        else:
+            margin = 0.0
+        return Validation(scores, higher_is_better=True, margin=margin)
 
     def state(self) -> State:
         if not self.step:
@@ -272,5 +273,5 @@ class FittedQTrainer:
         self.next_values = state["next"]["values"]
         self.watch = Watch(**state["watch"])
         self.step = state["step"]
-        self._prepare()
+        self._build_methods()
         self.methods.restore(state["methods"])

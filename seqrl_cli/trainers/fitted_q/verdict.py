@@ -40,25 +40,40 @@ class Watch:
     """What must be remembered from one iteration to the next, to reach a verdict."""
 
     bound: float
+    """About the most that the sampled rewards could add up to."""
     smallest_change: float = math.inf
     since_smallest: int = 0
+    """Iterations since that change."""
     policies: list[str] = field(default_factory=list)
+    """A fingerprint of each policy so far."""
 
     def verdict(self, values: Array, change: float, tolerance: float, policy: Array | None) -> str | None:
-        """From the next states' values. Policy iteration also gives its policy, since that decides all."""
+        """Why to stop, or None to go on. `values` are the next states', and `change` is their largest move.
+
+        Policy iteration also gives its policy, since that decides all that follows.
+        """
         size = float(abs(values).max())
-        if not size <= IMPOSSIBLE * self.bound:
+        if not size <= IMPOSSIBLE * self.bound:  # Put this way, NaN has diverged too.
             return DIVERGED
         if change <= tolerance * size:
             return CONVERGED
         if policy is not None:
-            fingerprint = hashlib.sha256(policy.tobytes()).hexdigest()[:16]
-            earlier = self.policies.copy()
-            self.policies.append(fingerprint)
-            if fingerprint in earlier:
-                return CONVERGED if fingerprint == earlier[-1] else OSCILLATING
+            repetition = self._repetition(policy)
+            if repetition:
+                return repetition
+        return OSCILLATING if self._has_stalled(change) else None
+
+    def _repetition(self, policy: Array) -> str | None:
+        """The same policy twice in a row is final. One from longer ago begins a cycle."""
+        fingerprint = hashlib.sha256(policy.tobytes()).hexdigest()[:16]
+        earlier = self.policies.copy()
+        self.policies.append(fingerprint)
+        if fingerprint not in earlier:
+            return None
+        return CONVERGED if fingerprint == earlier[-1] else OSCILLATING
+
+    def _has_stalled(self, change: float) -> bool:
         self.since_smallest = 0 if change < self.smallest_change else self.since_smallest + 1
         self.smallest_change = min(change, self.smallest_change)
-        has_stalled = self.since_smallest >= STALL
         is_steady = change < 2 * self.smallest_change  # One that keeps growing is left to reach the bound.
-        return OSCILLATING if has_stalled and is_steady else None
+        return self.since_smallest >= STALL and is_steady
