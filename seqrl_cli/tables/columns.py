@@ -25,6 +25,8 @@ def loosely(name: object) -> str:
 class Request:
     kinds: dict[str, Kind]
     others: Kind = "drop"
+    has_no_header: bool = False
+    """Whether the user has said so. Otherwise the first rows decide."""
 
     @classmethod
     def of(

@@ -38,6 +38,8 @@ def find_header(head: list[Row], request: Request, name: str) -> Row:
     rows = [row for row in head if row.filled]
     if not rows:
         raise InputError(f"{name} is empty; a table needs a row of column names, then the data")
+    if request.has_no_header:
+        return _numbered_above(rows[0])
     best = max(rows, key=lambda row: (request.matches(row.cells), len(row.filled)))
     words = [cell for cell in best.cells if not is_number(cell)]  # A name such as 2 may be a position.
     if request.matches(words) or (request.matches(best.cells) and not _is_data(best, rows)):
@@ -52,6 +54,11 @@ def find_header(head: list[Row], request: Request, name: str) -> Row:
     if counts_up or (len(first.cells) == 1 and "," in first.filled[0]):
         place = f"{name}, line {first.line}"
         raise InputError(f"{place}: this can be read in two ways; add a row of column names")
+    return _numbered_above(first)
+
+
+def _numbered_above(first: Row) -> Row:
+    """The header of a table that has none."""
     return Row(first.line - 1, numbered_titles(len(first.cells)))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from seqrl_cli.contract import InputError, log
-from seqrl_cli.tables.columns import loosely, numbered_titles
+from seqrl_cli.tables.columns import Kind, loosely, numbered_titles
 from seqrl_cli.tables.text import cleaned, read_lines
 
 Pair = tuple[str, str]
@@ -73,7 +73,9 @@ def read_columns(
     from seqrl_cli.tables.settings import TableSettings
 
     settings = TableSettings(encoding=encoding)
-    table = read_table(source, (), names, settings, others="drop" if names else "text")
+    others: Kind = "drop" if names else "text"
+    has_no_header = header is False and not names
+    table = read_table(source, (), names, settings, others=others, has_no_header=has_no_header)
     is_header_sure = bool(names or header) or not _is_sheet_or_text(source)
     names = names or list(table.frame)
     if len(names) > 2 or len(table.frame.columns) < len(names):
@@ -83,7 +85,7 @@ def read_columns(
     if not (is_header_sure or _are_known_titles(names)):
         log.warning(
             f"{table.name}: the row {', '.join(names)[:80]!r} was taken for the column names. If it is data, "
-            "add a row of names above it; if not, set data.header: true"
+            "set data.header to false; if not, to true"
         )
     columns = []
     for name in names:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,13 @@ def read_table(
     either: Sequence[str] = (),
     others: Kind = "drop",
     usual_mark: str = ".",
+    has_no_header: bool = False,
 ) -> Table:
     """Read the named columns of a path, an open binary file, or data in memory.
 
     `usual_mark` is the decimal mark of the training data, if this is input to a model.
     """
-    request = Request.of(numbers, texts, either, others)
+    request = replace(Request.of(numbers, texts, either, others), has_no_header=has_no_header)
     cells = read_cells(source, request, settings)
     if cells.short_row and (numbers or others == "drop"):
         raise cells.short_row

@@ -31,7 +31,7 @@ class PairData(Section):
     source: str | None = setting(None, "The column of sources. Default: the first.")
     target: str | None = setting(None, "The column of targets. Default: the second.")
     header: bool | None = setting(
-        None, "Whether a TSV starts with a header. Default: if it has those names, or usual ones."
+        None, "Whether the file starts with a header. Default: a table does; a TSV, if it has known names."
     )
     valid: Files | None = setting(None, "Pairs for validation. Default: split from the training pairs.")
     test: Files | None = setting(None, "Pairs for the final test. Default: split from the training pairs.")

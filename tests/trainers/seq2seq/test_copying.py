@@ -124,7 +124,7 @@ def test_a_header_is_no_pair(here, name, content, names):
     ("content", "options", "warns"),
     [
         ("cat,Katze\ndog,Hund\n", {}, True),
-        ("cat,Katze\ndog,Hund\n", {"header": False}, True),
+        ("cat,Katze\ndog,Hund\n", {"header": False}, False),
         ("cat,Katze\ndog,Hund\n", {"header": True}, False),
         ("cat,Katze\ndog,Hund\n", {"names": ["cat", "Katze"]}, False),
         ("Source,Target\ndog,Hund\n", {}, False),
@@ -135,6 +135,13 @@ def test_a_row_that_may_be_a_pair_is_not_silently_taken_for_the_header(here, cap
     Path("pairs.csv").write_text(content)
     read_pairs(Path("pairs.csv"), **options)
     assert ("was taken for the column names" in caplog.text) == warns
+
+
+@pytest.mark.parametrize("mark", [",", ";"])
+def test_a_table_said_to_have_no_header_keeps_its_first_pair(here, mark):
+    pairs = [("taxi", "taxi"), ("cat", "Katze"), ("dog", "Hund")]
+    Path("pairs.csv").write_text("".join(f"{source}{mark}{target}\n" for source, target in pairs))
+    assert read_pairs(Path("pairs.csv"), header=False) == pairs
 
 
 def test_predict_says_when_it_takes_a_line_for_the_header(here, caplog):
