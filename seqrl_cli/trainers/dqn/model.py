@@ -20,10 +20,13 @@ class DqnModel(AgentModel):
         return self.q.greedy
 
     def decide(self, observations: Array, allowed: Mask | None) -> tuple[Array, dict[str, Array]]:
-        q = np.concatenate([self.q(block).copy() for block in self.blocks(observations)])  # (rows, actions)
+        # Copied, since the network writes each block's outputs over the last one's.
+        q_blocks = [self.q(block).copy() for block in self.blocks(observations)]
+        q = np.concatenate(q_blocks)  # (rows, actions)
         choosable = q if allowed is None else np.where(allowed, q, -np.inf)
-        by_action = self.q.scale.to_user(q).astype(np.float32).T
-        return choosable.argmax(axis=1), {f"q_{action}": column for action, column in enumerate(by_action)}
+        by_action = self.q.scale.to_user(q).astype(np.float32).T  # (actions, rows)
+        columns = {f"q_{action}": column for action, column in enumerate(by_action)}
+        return choosable.argmax(axis=1), columns
 
     def values(self, observations: Array) -> Array:
         return np.concatenate([self.q.values(block) for block in self.blocks(observations)])
@@ -34,13 +37,16 @@ class DqnModel(AgentModel):
 
         graph = onnx.Graph()
         actions = self.task.action_size
-        q = onnx.network(graph, self.q.network, export.encoded(graph, self.task, self.q.encoder))
+        inputs = export.encoded(graph, self.task, self.q.encoder)
+        q = onnx.network(graph, self.q.network, inputs)
         if self.q.dueling:
             value = graph.columns(q, 0, 1)
             advantages = graph.columns(q, 1, actions)
-            q = graph.op(
-                "Sub", graph.op("Add", value, advantages), graph.op("ReduceMean", advantages, axes=[1])
-            )
-        export.best_action(graph, export.allowed_only(graph, q, self.task, self.saw_masks), self.task)
-        graph.output("q", graph.rescaled(q, self.q.scale.unit, self.q.scale.centre), [actions])
+            total = graph.op("Add", value, advantages)
+            mean_advantage = graph.op("ReduceMean", advantages, axes=[1])
+            q = graph.op("Sub", total, mean_advantage)
+        choosable = export.allowed_only(graph, q, self.task, self.saw_masks)
+        export.best_action(graph, choosable, self.task)
+        in_user_units = graph.rescaled(q, self.q.scale.unit, self.q.scale.centre)
+        graph.output("q", in_user_units, [actions])
         return graph.to_bytes(export.metadata(self.task))

@@ -30,7 +30,8 @@ class QFunction:
     def new(cls, settings: DqnSettings, task: Task) -> Self:
         model = settings.model
         encoder = make_encoder(task, model)
-        outputs = task.action_size + model.dueling
+        # A dueling network gives the state's value V, and then each action's advantage.
+        outputs = 1 + task.action_size if model.dueling else task.action_size
         network: Network
         if model.kind == "conv":
             network = conv_network(task, outputs, model, settings.seed, settings.device)
@@ -40,7 +41,9 @@ class QFunction:
 
     def __call__(self, observations: Array) -> Floats:
         """(batch, actions), on the network's own scale."""
-        return self.head(self.network(self.encoder(observations)))
+        inputs = self.encoder(observations)  # (batch, inputs)
+        outputs = self.network(inputs)  # (batch, outputs)
+        return self.head(outputs)
 
     def head(self, outputs: Floats) -> Floats:
         return dueling_q(outputs) if self.dueling else outputs
@@ -49,11 +52,13 @@ class QFunction:
         return dueling_gradient(q_gradient) if self.dueling else q_gradient
 
     def greedy(self, view: View) -> int:
-        return view.best_of(self(view.observation[None])[0])
+        q = self(view.observation[None])  # (1, actions)
+        return view.best_of(q[0])
 
     def values(self, observations: Array) -> Array:
         """maxₐ Q(s, a), in the user's units."""
-        return self.scale.to_user(self(observations).max(axis=1))
+        q = self(observations)  # (batch, actions)
+        return self.scale.to_user(q.max(axis=1))
 
     def copy(self) -> Self:
         """With weights of its own, and the same encoder."""
@@ -62,7 +67,8 @@ class QFunction:
     def rescale(self, new: Scale) -> None:
         """Go over to a new scale, with every Q unchanged in the user's units."""
         factor, shift = self.scale.change_to(new)
-        shifts = np.full(self.actions + self.dueling, shift, np.float32)
+        outputs = 1 + self.actions if self.dueling else self.actions
+        shifts = np.full(outputs, shift, np.float32)
         if self.dueling:
             shifts[1:] = 0  # V carries it for all actions.
         self.network.rescale_outputs(factor, shifts)

@@ -1,4 +1,9 @@
-"""Q-learning with replay and a target network (Mnih et al. 2015)."""
+"""Q-learning with replay and a target network (Mnih et al. 2015).
+
+Q(s, a) is the discounted reward to expect from taking action a in state s, and the best ones after.
+`advance` is the loop: `_act` plays a step, mostly by the highest Q, and `_learn` fits Q to steps
+drawn from memory. The formulas are in bellman.py.
+"""
 
 import math
 
@@ -48,7 +53,9 @@ class DqnTrainer:
         self.q_gradient = np.zeros((train.batch_size, task.action_size), np.float32)
 
         self.online = QFunction.new(settings, task)
+        """What acts and learns."""
         self.target = self.online.copy()
+        """Q̄, which lags behind, so that an update does not move the target that it aims at."""
         self.model = self.online
         """What is validated and saved. Averaging over recent weights takes the noise out of them."""
         if train.average:
@@ -76,12 +83,14 @@ class DqnTrainer:
         while self.step < until:
             self._act()
             self.step += 1
-            if self.step == self._first_learning_step() and self._has_nothing_to_learn_from():
-                self.waited += 1
+
+            if self.step == self._first_learning_step() and self._should_wait_for_surprises():
+                self.waited += 1  # This puts the first learning step off by one.
             is_learning = self.step >= self._first_learning_step()
             scale_may_be_off = self.rewards.is_unsettled() or not self._has_learnt()
             if self.step % UPKEEP_EVERY == 0 or (is_learning and scale_may_be_off):
                 self._rescale()
+
             if is_learning and self.step % train.update_every == 0:
                 for _ in range(train.updates):
                     self._learn()
@@ -100,16 +109,20 @@ class DqnTrainer:
         observation = episode.observation
         barred = episode.barred
         self.online.encoder.observe(observation)
-        is_searching = self.waited > 0 and not (self._has_learnt() or self.settings.start_from)
+
+        knows_something = self._has_learnt() or self.settings.start_from
+        is_searching = self.waited > 0 and not knows_something  # For the first rewards.
         action = self.explorer.random_action(episode, self._epsilon(), is_searching)
-        explored = action is not None and self.train.cut_at_random
+        # Rewards after a random action say little about greedy play, so n-step returns stop before it.
+        cuts_returns = action is not None and self.train.cut_at_random
         if action is None:
             action = self.online.greedy(episode)
+
         reward = episode.step(action)
         self.rewards.add(reward, episode.terminated)
         ending = ending_of(episode)
         slot = self.replay.add(
-            observation, action, reward, episode.observation, ending, barred, episode.barred, explored
+            observation, action, reward, episode.observation, ending, barred, episode.barred, cuts_returns
         )
         if self.priorities:
             self.priorities.welcome(slot)
@@ -128,11 +141,14 @@ class DqnTrainer:
         next_inputs = online.encoder(batch.next_observations)  # (batch, inputs)
         valuing = self.target if train.target_every else online
         valuer = valuing.head(valuing.network.forward(next_inputs))  # (batch, actions)
-        chooser = online.head(online.network.forward(next_inputs)) if train.double else valuer
+        chooser = valuer
+        if train.double:  # A network that values its own choice tends to overrate it.
+            chooser = online.head(online.network.forward(next_inputs))  # (batch, actions)
         targets = self._targets(batch, chooser, valuer)  # (batch,)
 
         # The loss: the mean of ½ (Q(s, a) - y)².
-        inputs = online.encoder(batch.observations)
+        # This pass comes last, since `backward` works from the network's latest `forward`.
+        inputs = online.encoder(batch.observations)  # (batch, inputs)
         q = online.head(online.network.forward(inputs))  # (batch, actions)
         is_huber = train.loss == "huber"
         loss = bellman.bellman_loss(q, batch.actions, targets, batch.weights, is_huber, self.q_gradient)
@@ -142,13 +158,15 @@ class DqnTrainer:
             self.q_gradient += bellman.barred_gradient(q, batch.barred)
 
         # The step: down the gradient of that loss.
-        gradient = online.network.backward(inputs, online.head_gradient(self.q_gradient))
+        output_gradient = online.head_gradient(self.q_gradient)  # (batch, outputs)
+        gradient = online.network.backward(inputs, output_gradient)
         lr = schedules.geometric(self.step - self.waited, train.lr, train.lr_decay, train.lr_steps)
         self.optimiser.step(gradient, lr)
 
-        self.averages.add("train/loss", loss * online.scale.unit**2)
+        self.averages.add("train/loss", loss * online.scale.unit**2)  # In the user's units.
         if self.priorities:
-            errors = q[np.arange(len(q)), batch.actions] - targets
+            rows = np.arange(len(q))
+            errors = q[rows, batch.actions] - targets  # (batch,)
             self.priorities.update(batch.slots, errors)
 
     def _sample(self) -> Batch:
@@ -156,6 +174,7 @@ class DqnTrainer:
         batch = self.batch
         if self.priorities:
             slots = self.priorities.sample(self.rng, train.batch_size)
+            # Large errors are drawn more often, which biases the loss. At β = 1 the weights undo that.
             beta = schedules.linear(self.step, train.priority_correction, 1.0, train.lr_steps)
             batch.weights = importance_weights(self.priorities.leaves[slots], beta)
         else:
@@ -174,10 +193,12 @@ class DqnTrainer:
         return bellman.q_learning_targets(batch.returns, batch.discounts, chooser, valuer)
 
     def _epsilon(self) -> float:
+        """ε, the chance of starting a random action."""
         train = self.train
         step = self.step - self.waited
         if self.settings.start_from:  # What it knows already is a better guide than chance.
-            first = min(train.epsilon_start, max(train.epsilon_end, INHERITED_EPSILON))
+            first = max(train.epsilon_end, INHERITED_EPSILON)
+            first = min(train.epsilon_start, first)
             return schedules.linear(step, first, train.epsilon_end, train.epsilon_steps)
         if step < train.warmup:
             return 1.0
@@ -189,11 +210,14 @@ class DqnTrainer:
     def _has_learnt(self) -> bool:
         return self.optimiser.updates > 0
 
-    def _has_nothing_to_learn_from(self) -> bool:
+    def _should_wait_for_surprises(self) -> bool:
         """Where rewards are rare, random play is the cheapest way to meet the first few."""
-        return self.rewards.surprises < self.train.surprises and self.step < self.train.lr_steps // 2
+        has_too_few = self.rewards.surprises < self.train.surprises
+        has_time = self.step < self.train.lr_steps // 2  # The other half is kept for learning.
+        return has_too_few and has_time
 
     def _rescale(self) -> None:
+        """Take the units of Q from the rewards so far, so that one learning rate suits any rewards."""
         is_inherited = self.settings.start_from is not None
         if not self.train.standardise_values or (is_inherited and self.rewards.is_unsettled()):
             return
@@ -228,9 +252,9 @@ class DqnTrainer:
         return validate(self.validation_episode, model.greedy, seed, count, model.values, self.train.gamma)
 
     def state(self) -> State:
+        environment = {"task": self.episode.task.state(), "saw_masks": self.episode.saw_masks}
         return {
-            "model": self.model.state()
-            | {"task": self.episode.task.state(), "saw_masks": self.episode.saw_masks},
+            "model": self.model.state() | environment,
             "online": self.online.state(),
             "target": self.target.network.state(),
             "optimiser": self.optimiser.state(),

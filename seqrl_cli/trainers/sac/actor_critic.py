@@ -21,10 +21,12 @@ def joined(inputs: Floats, actions: Floats) -> Floats:
 
 class ActorCritic:
     def __init__(self, settings: SacSettings, task: Task) -> None:
-        model, rng = settings.model, stream(settings.seed, "weights")
+        model = settings.model
+        rng = stream(settings.seed, "weights")
         self.encoder = Encoder(task, model.standardise)
         self.range = ActionRange(task.action_space)
-        self.size = task.action_size
+        """The networks' actions are within ±1. This turns them into the environment's."""
+        self.action_size = task.action_size
         self.scale = Scale()
 
         def network(inputs: int, outputs: int, layer_norm: bool) -> Dense:
@@ -32,22 +34,28 @@ class ActorCritic:
             weights = initial_weights(sizes, settings.train.batch_size, rng)
             return Dense(sizes, model.activation, weights, layer_norm)
 
-        self.actor = network(self.encoder.width, 2 * self.size, layer_norm=False)
-        self.critics = [network(self.encoder.width + self.size, 1, model.layer_norm) for _ in range(2)]
+        self.actor = network(self.encoder.width, 2 * self.action_size, layer_norm=False)  # μ and log σ.
+        # Two critics err differently, so the lower of them seldom overrates an action. A pair is
+        # assumed in `values`, and in the trainer's `_improve_critics` and `_slopes_of_lower_critic`.
+        pair_width = self.encoder.width + self.action_size
+        self.critics = [network(pair_width, 1, model.layer_norm) for _ in range(2)]
 
     def best_actions(self, inputs: Floats) -> Floats:
         """The policy without its noise: tanh μ, within ±1."""
-        return np.tanh(self.actor(inputs)[:, : self.size])
+        outputs = self.actor(inputs)  # (batch, 2 × action size)
+        means = outputs[:, : self.action_size]  # (batch, action size)
+        return np.tanh(means)
 
     def greedy(self, view: View) -> Array:
-        inputs = self.encoder(view.observation[None])
-        return self.range.one(self.best_actions(inputs)[0])
+        inputs = self.encoder(view.observation[None])  # (1, inputs)
+        actions = self.best_actions(inputs)  # (1, action size)
+        return self.range.one(actions[0])
 
     def values(self, observations: Floats) -> Array:
         """The critics' mean Q of the greedy action, in the user's units."""
         inputs = self.encoder(observations)
         pairs = joined(inputs, self.best_actions(inputs))
-        first, second = (critic(pairs)[:, 0] for critic in self.critics)
+        first, second = (critic(pairs)[:, 0] for critic in self.critics)  # (batch,)
         return self.scale.to_user((first + second) / 2)
 
     def state(self) -> State:

@@ -1,4 +1,7 @@
-"""The warm-up's random play. Fresh noise at each step would mostly cancel out, so actions are held."""
+"""The random draws of play: the policy's noise, and the warm-up's actions.
+
+In the warm-up, a fresh action at each step would mostly cancel out, so each is held for a while.
+"""
 
 import numpy as np
 
@@ -8,7 +11,8 @@ from seqrl_cli.numerics.arrays import Floats
 
 class Noise:
     def __init__(self, size: int, max_hold: int, rng: np.random.Generator) -> None:
-        self.max_hold, self.rng = max_hold, rng
+        self.max_hold = max_hold
+        self.rng = rng
         self.held = np.zeros(size, np.float32)
         self.steps_left = 0
 
@@ -17,7 +21,7 @@ class Noise:
         return self.rng.standard_normal((1, len(self.held)), np.float32)
 
     def random_action(self) -> Floats:
-        """Uniform within ±1, and held for a time of any order of size."""
+        """Uniform within ±1, and held for 1 to 10 steps as often as for 10 to 100."""
         if not self.steps_left:
             self.held = self.rng.uniform(-1, 1, len(self.held)).astype(np.float32)
             self.steps_left = int(self.max_hold ** self.rng.random())
@@ -31,5 +35,6 @@ class Noise:
         return {"held": self.held, "steps_left": self.steps_left, "rng": self.rng.bit_generator.state}
 
     def restore(self, state: State) -> None:
-        self.held, self.steps_left = state["held"], state["steps_left"]
+        self.held = state["held"]
+        self.steps_left = state["steps_left"]
         self.rng.bit_generator.state = state["rng"]

@@ -21,8 +21,9 @@ class SacModel(AgentModel):
 
     def decide(self, observations: Array, allowed: Mask | None) -> tuple[Array, dict[str, Array]]:
         networks = self.networks
-        actions = [networks.best_actions(networks.encoder(block)) for block in self.blocks(observations)]
-        return networks.range.rows(np.concatenate(actions)), {"value": self.values(observations)}
+        blocks = [networks.best_actions(networks.encoder(block)) for block in self.blocks(observations)]
+        actions = np.concatenate(blocks)  # (rows, action size), within ±1
+        return networks.range.rows(actions), {"value": self.values(observations)}
 
     def values(self, observations: Array) -> Array:
         return np.concatenate([self.networks.values(block) for block in self.blocks(observations)])
@@ -31,9 +32,11 @@ class SacModel(AgentModel):
         from seqrl_cli.networks import onnx
         from seqrl_cli.rl import export
 
-        graph, networks = onnx.Graph(), self.networks
+        graph = onnx.Graph()
+        networks = self.networks
         inputs = export.encoded(graph, self.task, networks.encoder)
-        mean = graph.columns(onnx.dense(graph, networks.actor, inputs), 0, networks.size)
+        outputs = onnx.dense(graph, networks.actor, inputs)
+        mean = graph.columns(outputs, 0, networks.action_size)
         action = graph.op("Tanh", mean)
         export.continuous_action(graph, action, networks.range)
         pairs = graph.op("Concat", inputs, action, axis=1)

@@ -1,4 +1,12 @@
-"""Soft actor-critic (Haarnoja et al. 2018): earn the most reward, while staying as random as asked."""
+"""Soft actor-critic (Haarnoja et al. 2018): earn the most reward, while staying as random as asked.
+
+Two critics learn Q(s, a), the discounted reward to expect. The actor, π(a | s), learns to draw
+actions that they rate highly. It is also paid α, the temperature, for each unit of entropy, and α
+is tuned to keep the entropy at its target.
+
+`advance` is the loop: `_act` plays a step, and `_learn` trains on steps drawn from memory.
+The formulas are in rules.py.
+"""
 
 import math
 
@@ -38,16 +46,20 @@ class SacTrainer:
         self.batch = Batch(train.batch_size, task.observation_size)
 
         self.online = ActorCritic(settings, task)
+        """What acts and learns."""
         self.target_critics = [critic.copy() for critic in self.online.critics]
+        """Q̄, which lag behind, so that an update barely moves the target that it aims at."""
         self.model = ActorCritic(settings, task) if train.average else self.online
-        """What is validated and saved."""
+        """What is validated and saved. Averaging over recent weights takes the noise out of them."""
         self.log_alpha = np.array([math.log(train.temperature)], np.float32)
-        self.optimisers = {
-            "critic_0": self.online.critics[0].optimiser(train.optimizer, train.clip),
-            "critic_1": self.online.critics[1].optimiser(train.optimizer, train.clip),
-            "actor": self.online.actor.optimiser(train.optimizer, train.clip),
-            "temperature": Optimiser("adam", self.log_alpha, clip=None),
-        }
+        """A logarithm keeps α positive. It is an array so that its optimiser can change it in place."""
+        self.target_entropy = train.entropy * task.action_size
+
+        self.optimisers: dict[str, Optimiser] = {}
+        for number, critic in enumerate(self.online.critics):
+            self.optimisers[f"critic_{number}"] = critic.optimiser(train.optimizer, train.clip)
+        self.optimisers["actor"] = self.online.actor.optimiser(train.optimizer, train.clip)
+        self.optimisers["temperature"] = Optimiser("adam", self.log_alpha, clip=None)
 
         exploration = stream(settings.seed, "exploration")
         self.noise = Noise(task.action_size, train.max_hold, exploration)
@@ -69,6 +81,7 @@ class SacTrainer:
 
     @property
     def updates(self) -> int:
+        """How many gradient steps each critic has taken."""
         return self.optimisers["critic_0"].updates
 
     def advance(self, until: int) -> None:
@@ -76,10 +89,12 @@ class SacTrainer:
         while self.step < until:
             self._act()
             self.step += 1
+
             is_learning = self.step >= train.warmup
             scale_may_be_off = self.rewards.is_unsettled() or not self.updates
             if self.step % UPKEEP_EVERY == 0 or (is_learning and scale_may_be_off):
                 self._rescale()
+
             if is_learning and self.step % train.update_every == 0:
                 for _ in range(train.updates):
                     self._learn()
@@ -88,23 +103,29 @@ class SacTrainer:
                 self._average()
         if self.step == train.steps and not self.updates:
             log.warning("nothing was learnt, since the warm-up outlasted train.steps; raise that")
-        if not all(network.is_finite() for network in (self.online.actor, *self.online.critics)):
+        networks = [self.online.actor, *self.online.critics]
+        if not all(network.is_finite() for network in networks):
             raise Diverged(self.step)
 
     def _act(self) -> None:
         """Take one step in the environment, and remember it."""
-        episode, online = self.episode, self.online
+        episode = self.episode
+        online = self.online
         observation = episode.observation
         online.encoder.observe(observation)
+
         is_random = self.step < self.train.warmup and not self.settings.start_from
         if is_random:
             action = self.noise.random_action()
         else:
-            outputs = online.actor(online.encoder(observation[None]))
+            inputs = online.encoder(observation[None])  # (1, inputs)
+            outputs = online.actor(inputs)  # (1, 2 × action size)
             actions, log_probs = rules.squashed_gaussian(outputs, self.noise.gaussian())
             if not math.isfinite(log_probs[0]):
                 raise Diverged(self.step)
             action = actions[0]
+
+        # The environment gets the action in its own range. The buffer keeps it within ±1, for the critics.
         reward = episode.step(online.range.one(action))
         self.rewards.add(reward, episode.terminated)
         ending = ending_of(episode)
@@ -115,13 +136,16 @@ class SacTrainer:
             episode.begin_next()
 
     def _learn(self) -> None:
-        train, batch = self.train, self.batch
+        """Update the critics, the actor and the target critics, on one batch of remembered transitions."""
+        train = self.train
+        batch = self.batch
         slots = self.replay.uniform_slots(self.rng, train.batch_size)
         self.replay.gather(slots, train.n_step, train.gamma, batch, self.online.scale)
         inputs = self.online.encoder(batch.observations)  # (batch, inputs)
         lr = schedules.geometric(self.step, train.lr, train.lr_decay, train.lr_steps)
+
         self._improve_critics(batch, inputs, lr)
-        if self.updates % train.actor_every == 0:
+        if self.updates % train.actor_every == 0:  # The actor can be no better than its critics.
             self._improve_actor(inputs, lr)
         for target, critic in zip(self.target_critics, self.online.critics, strict=True):
             target.move_towards(critic, train.tau)
@@ -129,58 +153,80 @@ class SacTrainer:
     def _improve_critics(self, batch: Batch, inputs: Floats, lr: float) -> None:
         """Move each Q(s, a) towards one soft Bellman target."""
         online = self.online
-        next_inputs = online.encoder(batch.next_observations)
-        next_actions, log_probs = rules.squashed_gaussian(online.actor(next_inputs), self._fresh_noise())
-        next_pairs = joined(next_inputs, next_actions)
-        q1, q2 = (target(next_pairs) for target in self.target_critics)  # (batch, 1)
-        entropy = self.train.entropy * online.size
-        targets = rules.soft_targets(batch.returns, batch.discounts, q1, q2, log_probs, self.alpha, entropy)
 
-        pairs = joined(inputs, batch.actions)
+        # The target: y = G + γⁿ (min Q̄(s', a') + the entropy bonus), with a' drawn from today's policy.
+        next_inputs = online.encoder(batch.next_observations)  # (batch, inputs)
+        next_outputs = online.actor(next_inputs)  # (batch, 2 × action size)
+        next_actions, next_log_probs = rules.squashed_gaussian(next_outputs, self._fresh_noise())
+        next_pairs = joined(next_inputs, next_actions)  # (batch, inputs + action size)
+        q1, q2 = (target(next_pairs) for target in self.target_critics)  # (batch, 1)
+        targets = rules.soft_targets(
+            batch.returns, batch.discounts, q1, q2, next_log_probs, self.alpha, self.target_entropy
+        )  # (batch,)
+
+        # For each critic, a step down the mean of ½ (Q(s, a) - y)².
+        pairs = joined(inputs, batch.actions)  # (batch, inputs + action size)
         for number, critic in enumerate(online.critics):
-            loss, q_gradient = critic_loss(critic.forward(pairs), targets)
+            q = critic.forward(pairs)  # (batch, 1)
+            loss, q_gradient = critic_loss(q, targets)
             if not math.isfinite(loss):
                 raise Diverged(self.step)
-            self.optimisers[f"critic_{number}"].step(critic.backward(pairs, q_gradient), lr)
-            self.averages.add("train/loss", loss * online.scale.unit**2)
+            gradient = critic.backward(pairs, q_gradient)
+            self.optimisers[f"critic_{number}"].step(gradient, lr)
+            self.averages.add("train/loss", loss * online.scale.unit**2)  # In the user's units.
 
     def _improve_actor(self, inputs: Floats, lr: float) -> None:
         """Move the actions uphill on the lower critic, and then tune the price of entropy."""
-        online, noise = self.online, self._fresh_noise()
+        online = self.online
+
+        # A step down the mean of α log π(a | s) - min Q(s, a), with a drawn afresh.
+        noise = self._fresh_noise()  # (batch, action size)
         outputs = online.actor.forward(inputs)  # (batch, 2 × action size)
         actions, log_probs = rules.squashed_gaussian(outputs, noise)
-        q_slopes = self._slopes_of_lower_critic(joined(inputs, actions))  # (batch, action size)
+        pairs = joined(inputs, actions)  # (batch, inputs + action size)
+        q_slopes = self._slopes_of_lower_critic(pairs)  # (batch, action size)
         output_gradient = rules.actor_gradient(outputs, noise, actions, q_slopes, self.alpha)
-        self.optimisers["actor"].step(online.actor.backward(inputs, output_gradient), lr)
+        gradient = online.actor.backward(inputs, output_gradient)
+        self.optimisers["actor"].step(gradient, lr)
 
-        excess_entropy = rules.temperature_gradient(log_probs, self.train.entropy * online.size)
-        self.optimisers["temperature"].step(np.array([excess_entropy], np.float32), TEMPERATURE_LR)
-        self.averages.add("train/entropy", self.train.entropy + excess_entropy / online.size)
+        # α falls while the policy is more random than asked, and rises while it is less.
+        excess_entropy = rules.temperature_gradient(log_probs, self.target_entropy)
+        log_alpha_gradient = np.array([excess_entropy], np.float32)
+        self.optimisers["temperature"].step(log_alpha_gradient, TEMPERATURE_LR)
+        entropy_per_action = self.train.entropy + excess_entropy / online.action_size
+        self.averages.add("train/entropy", entropy_per_action)
 
     def _slopes_of_lower_critic(self, pairs: Floats) -> Floats:
         """∂ min(Q₁, Q₂)/∂a. Each row takes its slope from whichever critic is lower there."""
         first, second = self.online.critics
-        first_is_lower = (first.forward(pairs) < second.forward(pairs)).astype(np.float32)  # (batch, 1)
+        q1 = first.forward(pairs)  # (batch, 1)
+        q2 = second.forward(pairs)
+        first_is_lower = (q1 < q2).astype(np.float32)  # As 1 or 0, it is ∂ min(Q₁, Q₂)/∂Q₁.
         slopes = first.input_gradient(pairs, first_is_lower)  # (batch, inputs + action size)
         slopes += second.input_gradient(pairs, 1 - first_is_lower)
-        return slopes[:, -self.online.size :]
+        return slopes[:, -self.online.action_size :]  # A pair ends with its action.
 
     def _fresh_noise(self) -> Floats:
-        return self.rng.standard_normal((self.train.batch_size, self.online.size), np.float32)
+        shape = (self.train.batch_size, self.online.action_size)
+        return self.rng.standard_normal(shape, np.float32)
 
     def _rescale(self) -> None:
+        """Take the units of Q from the rewards so far, so that one learning rate suits any rewards."""
         is_inherited = self.settings.start_from is not None
         if not self.train.standardise_values or (is_inherited and self.rewards.is_unsettled()):
             return
         scale = self.rewards.scale(self.train.gamma)
         if self.updates or is_inherited:  # Untrained critics have no values to keep.
             factor, shift = self.online.scale.change_to(scale)
-            for critic in {*self.online.critics, *self.target_critics, *self.model.critics}:
+            # A set, since without averaging the model's critics are the online ones.
+            critics = {*self.online.critics, *self.target_critics, *self.model.critics}
+            for critic in critics:
                 critic.rescale_outputs(factor, np.array([shift], np.float32))
         self.online.scale = self.model.scale = scale
 
     def _average(self) -> None:
-        model, online = self.model, self.online
+        model = self.model
+        online = self.online
         share = share_of_newest(UPKEEP_EVERY, self.train.average, self.step)
         move_mean(model.actor, model.encoder, online.actor, online.encoder, share)
         for mean, critic in zip(model.critics, online.critics, strict=True):
@@ -190,7 +236,8 @@ class SacTrainer:
         return self.averages.pop() | {"train/temperature": self.alpha * self.online.scale.unit}
 
     def validate(self) -> Validation:
-        seed, count = self.settings.seed, self.settings.validation.episodes
+        seed = self.settings.seed
+        count = self.settings.validation.episodes
         model = self.model
         return validate(self.validation_episode, model.greedy, seed, count, model.values, self.train.gamma)
 
