@@ -1,4 +1,8 @@
-"""The kinds of model that compete, each behind one call: fit(rows) gives something that predicts."""
+"""The kinds of model that compete, each behind one call: fit(rows) gives something that predicts.
+
+To add a kind, name it and enter it in `candidates`. So that a stored run can load it, make it a dataclass of
+arrays and numbers, and list it in WHOLE_MODELS; or in FEATURES, if it only shapes features for a ridge.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +21,7 @@ from seqrl_cli.least_squares.size_search import fit_best_size, simplest_good
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.seeds import stream
 from seqrl_cli.trainers.fit.auto.additive import Additive
+from seqrl_cli.trainers.fit.auto.inputs import relative_weights
 from seqrl_cli.trainers.fit.auto.kernel import Gaussians
 from seqrl_cli.trainers.fit.auto.trees import Trees
 
@@ -27,9 +32,16 @@ LOGISTIC = "logistic regression"
 ADDITIVE = "sum of splines"
 KERNEL = "Gaussian kernel"
 TREES = "boosted trees"
+WHOLE_MODELS: dict[str, type] = {TREES: Trees}
+FEATURES: dict[str, type] = {ADDITIVE: Additive, KERNEL: Gaussians}  # Any others are a NamedBasis.
+
+FEWEST_FOR_CURVES = 8  # Rows, for a sum of splines or a kernel to compete.
+FEWEST_FOR_SPLINE = 30
+FEWEST_FOR_TREES = 60
+FEWEST_RIDGE_INPUTS = 3  # With fewer, the polynomial is the only line.
 LINE = Architecture(kind="polynomial", degree=1)
 LOW_DEGREE = 3  # Higher powers are hard to read, and swing wildly beyond the data.
-LOW_TERMS = 70
+LOW_TERMS = 70  # The most that a polynomial may have, unless it is a line.
 EXACT_DEGREE = 10  # Powers up to this are still used if they fit exactly.
 EXACT = 1e-12  # The share of the variance that an exact fit may leave.
 SHAPING_ROWS = 20_000  # Enough to place knots and choose widths.
@@ -89,11 +101,14 @@ def fit_on_features(
     if ridge is None:  # The evidence chooses it, and would take agreeing copies for a lack of noise.
         samples = samples.merged()
     features = shape(_at_most(samples, SHAPING_ROWS, rng), rng)
-    rows = _at_most(samples, MOST_VALUES // features(samples.x[:1]).size, rng)
-    weights = rows.weights_or_ones() / rows.weights_or_ones().mean()
+    width = features(samples.x[:1]).size
+    rows = _at_most(samples, MOST_VALUES // width, rng)
+    terms = features(rows.x)  # (rows, terms)
     if is_classes:
-        return OnFeatures(features, fit_classes(features(rows.x), rows.y, weights, ridge), True)
-    return OnFeatures(features, fit_values(features(rows.x), rows.y, weights)[0], False)
+        weights = fit_classes(terms, rows.y, relative_weights(rows), ridge)
+    else:
+        weights, _ = fit_values(terms, rows.y, relative_weights(rows))
+    return OnFeatures(features, weights, is_classes)
 
 
 def _at_most(samples: Samples, count: int, rng: np.random.Generator) -> Samples:
@@ -105,7 +120,8 @@ def _at_most(samples: Samples, count: int, rng: np.random.Generator) -> Samples:
 def fit_low_polynomial(samples: Samples, raw: bool = False) -> LinearFit:
     """The lowest degree whose leave-one-out error is about the least. A high one must be exact."""
     rows, inputs = samples.x.shape
-    most_terms = max(min(LOW_TERMS, rows - 2), min(inputs + 1, rows))
+    line_terms = min(inputs + 1, rows)
+    most_terms = max(min(LOW_TERMS, rows - 2), line_terms)  # A curve must leave two rows to spare.
     models = [Architecture(kind="polynomial", degree=degree) for degree in range(EXACT_DEGREE + 1)]
     models = [model for model in models if term_count(model, inputs) <= most_terms]
     fits = [fit_linear(model, samples, raw=False) for model in models[: LOW_DEGREE + 1]]
@@ -119,6 +135,12 @@ def fit_low_polynomial(samples: Samples, raw: bool = False) -> LinearFit:
     return fit_linear(best.model.replace({"ridge": None}), samples) if raw else best
 
 
+def suits_a_polynomial(samples: Samples) -> bool:
+    """It has no ridge, so it needs well more rows than inputs."""
+    rows, inputs = samples.x.shape
+    return inputs < min(rows / 2, MOST_INPUTS)
+
+
 def fit_spline(samples: Samples) -> LinearFit:
     return fit_best_size(Architecture(kind="spline", size="auto"), samples, seed=0)[0]
 
@@ -130,20 +152,24 @@ def candidates(samples: Samples, is_classes: bool, seed: int) -> dict[str, Calla
     kinds: dict[str, Callable[[Samples], Predictor]] = {}
     if is_classes:
         kinds[LOGISTIC] = line
-    elif inputs < 3:
+    elif inputs < FEWEST_RIDGE_INPUTS:
         kinds[POLYNOMIAL] = fit_low_polynomial
     else:
-        if inputs < min(rows / 2, MOST_INPUTS):
+        if suits_a_polynomial(samples):
             kinds[POLYNOMIAL] = fit_low_polynomial
         kinds[RIDGE] = line
-    if rows >= 8 and inputs <= MOST_INPUTS:
+    if rows >= FEWEST_FOR_CURVES and inputs <= MOST_INPUTS:
         kinds[ADDITIVE] = partial(fit_on_features, Additive.of, is_classes, seed)
         kinds[KERNEL] = partial(fit_on_features, Gaussians.of, is_classes, seed)
-    if rows >= 30 and inputs == 1 and not is_classes:
+    if rows >= FEWEST_FOR_SPLINE and inputs == 1 and not is_classes:
         kinds[SPLINE] = fit_spline
-    if rows >= 60:
+    if rows >= FEWEST_FOR_TREES:
         kinds[TREES] = lambda samples: Trees.of(samples, is_classes, stream(seed, "trees"))
     return kinds
+
+
+def mixed(predictions: dict[str, Array], shares: dict[str, float]) -> Array:
+    return np.sum([share * predictions[name] for name, share in shares.items()], axis=0)
 
 
 @dataclass(frozen=True)
@@ -154,9 +180,8 @@ class Blend:
     shares: dict[str, float]
 
     def predict(self, x: Array) -> Array:
-        return np.sum(
-            [self.shares[name] * member.predict(x) for name, member in self.members.items()], axis=0
-        )
+        predictions = {name: member.predict(x) for name, member in self.members.items()}
+        return mixed(predictions, self.shares)
 
     def state(self) -> State:
         return {
@@ -173,8 +198,9 @@ class Blend:
 def _state_of(member: Any) -> State:
     if isinstance(member, LinearFit):
         return {"linear": member.state()}
-    if isinstance(member, Trees):
+    if not isinstance(member, OnFeatures):
         return vars(member)
+    # A NamedBasis keeps its basis once it is made, and can make it again.
     features = {key: value for key, value in vars(member.features).items() if key != "basis"}
     return {"features": features, "weights": vars(member.weights), "is_classes": member.is_classes}
 
@@ -182,7 +208,7 @@ def _state_of(member: Any) -> State:
 def _restored(name: str, state: State) -> Predictor:
     if "linear" in state:
         return LinearFit.from_state(state["linear"])
-    if name == TREES:
-        return Trees(**state)
-    shape: Any = {ADDITIVE: Additive, KERNEL: Gaussians}.get(name, NamedBasis)
-    return OnFeatures(shape(**state["features"]), Weights(**state["weights"]), state["is_classes"])
+    if name in WHOLE_MODELS:
+        return WHOLE_MODELS[name](**state)
+    features = FEATURES.get(name, NamedBasis)(**state["features"])
+    return OnFeatures(features, Weights(**state["weights"]), state["is_classes"])

@@ -33,7 +33,8 @@ def choose(samples: Samples, is_classes: bool, is_robust: bool, seed: int) -> Ch
 
     # The winner follows the rows more closely. It may clear some suspects, and show up others.
     fitted = choice.blend.predict(samples.x)
-    fitted[np.flatnonzero(~is_outlier)[choice.contest.scored]] = choice.contest.blended
+    scored = np.flatnonzero(~is_outlier)[choice.contest.scored]
+    fitted[scored] = choice.contest.blended  # These come from models that had not seen the row.
     second_opinion = gross_outliers(samples, fitted)
     if (second_opinion == is_outlier).all():
         return choice

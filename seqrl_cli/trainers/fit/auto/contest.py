@@ -13,12 +13,17 @@ from scipy.optimize import nnls
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
 from seqrl_cli.numerics.seeds import stream
-from seqrl_cli.trainers.fit.auto.candidates import Predictor
+from seqrl_cli.trainers.fit.auto.candidates import Predictor, mixed
+from seqrl_cli.trainers.fit.auto.inputs import relative_weights
 
+FOLDS = 5
+MORE_FOLDS = 10  # A small table cannot spare a fifth of its rows, and a tenth of a large one is plenty.
+SMALL_TABLE = 100  # Rows.
 ENOUGH_SCORED = 3000  # Rows. Further folds would only take time.
 ENOUGH_TO_DROP = 100  # Rows scored, before any kind is judged hopeless.
 HOPELESS = 1.6  # Times the lowest loss. Such a kind sits out the other folds.
 AS_GOOD = 1.03  # Times the lowest loss.
+MOST_EXCUSED = 20  # Rows' worth of loss that chance may explain. A few wild rows must not excuse a model.
 WORTH_A_BLEND = 0.98  # Times the loss of the best kind alone.
 LEAST_SHARE = 0.1  # In a blend, beside the largest.
 ROUNDING = 1e-24  # A squared error, beside the outputs' size, that counts as none.
@@ -36,11 +41,7 @@ class Contest:
 
     @property
     def blended(self) -> Array:
-        return _mixed(self.predictions, self.shares)
-
-
-def _mixed(predictions: dict[str, Array], shares: dict[str, float]) -> Array:
-    return np.sum([share * predictions[name] for name, share in shares.items()], axis=0)
+        return mixed(self.predictions, self.shares)
 
 
 def folds(samples: Samples, seed: int, is_classes: bool) -> Iterator[Mask]:
@@ -48,15 +49,17 @@ def folds(samples: Samples, seed: int, is_classes: bool) -> Iterator[Mask]:
     rows = len(samples)
     groups = np.arange(rows) if samples.groups is None else samples.groups
     _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
-    # A small table cannot spare a fifth of its rows, and a tenth of a large one is plenty to score.
-    wanted = 10 if rows < 100 or rows > 5 * ENOUGH_SCORED else 5
+    is_large = rows > FOLDS * ENOUGH_SCORED
+    wanted = MORE_FOLDS if rows < SMALL_TABLE or is_large else FOLDS
     count = min(len(firsts), wanted)
     if count < 2:
         return
     order = stream(seed, "folds").permutation(len(firsts))
     if is_classes:
-        order = order[np.argsort(samples.y[firsts[order]].argmax(axis=1), kind="stable")]
-    fold_of_row = (np.argsort(order) % count)[groups]
+        classes = samples.y[firsts[order]].argmax(axis=1)  # (groups,)
+        order = order[np.argsort(classes, kind="stable")]
+    fold_of_group = np.argsort(order) % count  # They are dealt out in that order, like cards.
+    fold_of_row = fold_of_group[groups]
     scored = 0
     for fold in range(count):
         if scored < ENOUGH_SCORED:
@@ -66,9 +69,10 @@ def folds(samples: Samples, seed: int, is_classes: bool) -> Iterator[Mask]:
 
 def row_losses(predicted: Array, rows: Samples, is_classes: bool, variances: Array) -> Array:
     """The cross-entropy, or the squared error with every output counting alike."""
-    weights = rows.weights_or_ones() / rows.weights_or_ones().mean()
+    weights = relative_weights(rows)
     if is_classes:
-        return -weights * np.log(np.maximum((predicted * rows.y).sum(axis=1), 1e-15))
+        of_true_class = (predicted * rows.y).sum(axis=1)  # (rows,)
+        return -weights * np.log(np.maximum(of_true_class, 1e-15))
     with np.errstate(all="ignore"):
         squares = (rows.y - predicted) ** 2 / variances  # (rows, outputs)
         return np.nan_to_num(weights * squares.mean(axis=1), nan=1e100, posinf=1e100)
@@ -106,7 +110,7 @@ def _shares(
     simplest = next(iter(by_row))
     best = min(by_row, key=lambda name: by_row[name].mean())
     shares = _blend(predictions, rows, variances)
-    lowest = row_losses(_mixed(predictions, shares), rows, is_classes, variances)
+    lowest = row_losses(mixed(predictions, shares), rows, is_classes, variances)  # (rows,)
     # The shares were chosen on these very rows, which flatters them.
     flattery = 1 + len(shares) / len(rows)
     if flattery * lowest.mean() > WORTH_A_BLEND * by_row[best].mean():
@@ -115,8 +119,7 @@ def _shares(
 
     behind = by_row[simplest] - lowest
     standard_error = behind.std() / np.sqrt(len(behind))
-    # The cap stops a few wild rows from excusing a poor model.
-    by_chance = min(standard_error, 20 / len(behind) * lowest.mean())
+    by_chance = min(standard_error, MOST_EXCUSED / len(behind) * lowest.mean())
     is_as_good = by_row[simplest].mean() <= AS_GOOD * lowest.mean() + by_chance + 1e4 * ROUNDING
     return {simplest: 1.0} if is_as_good else shares
 

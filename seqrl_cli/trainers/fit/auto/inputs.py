@@ -1,14 +1,20 @@
-"""Evening out a skewed input, so that a few large values do not crowd the others into a corner."""
+"""Getting rows ready for a model.
+
+Above all, a skewed input is evened out, so that a few large values do not crowd the others into a corner.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.numerics.seeds import stream
 
 EVEN_ENOUGH = 0.93  # An input's correlation with its own ranks. A normal one has 0.98.
 BENDING_ROWS = 2000  # Enough to show an input's shape.
+STRAIGHT = 1e4  # Times an input's range: a width so great that asinh is a line.
+WIDTH_QUANTILES = (0.03, 0.15, 0.5)  # Of the distances from a centre. These are the widths that are tried.
 
 
 @dataclass(frozen=True)
@@ -22,8 +28,9 @@ class Evened:
 
     @classmethod
     def of(cls, x: Array) -> "Evened":
-        centre, width = np.transpose([_bend(column) for column in typical_rows(x, BENDING_ROWS).T])
-        u = np.arcsinh((x - centre) / width)
+        bends = [_bend(column) for column in typical_rows(x, BENDING_ROWS).T]
+        centre, width = np.transpose(bends)  # (inputs,)
+        u = np.arcsinh((x - centre) / width)  # (rows, inputs)
         # A switch keeps a step of one size, however rarely it is on.
         deviation = np.where(are_switches(x), np.ptp(u, axis=0) / 2, u.std(axis=0))
         return cls(centre, width, u.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, deviation, 1.0))
@@ -39,6 +46,12 @@ def typical_rows(values: Array, most: int) -> Array:
     return values[stream(0, "typical rows").choice(len(values), most, replace=False)]
 
 
+def relative_weights(samples: Samples) -> Array:
+    """(rows,), with a mean of 1."""
+    weights = samples.weights_or_ones()
+    return weights / weights.mean()
+
+
 def are_switches(x: Array) -> Array:
     """Inputs with two values at most."""
     return ((x == x.min(axis=0)) | (x == x.max(axis=0))).all(axis=0)
@@ -48,7 +61,7 @@ def _bend(column: Array) -> tuple[float, float]:
     """The centre and width that make it most like its ranks. A great width leaves it straight."""
     levels, places, counts = np.unique(column, return_inverse=True, return_counts=True)
     span = levels[-1] - levels[0]
-    straight = (float(levels[0]), 1e4 * span or 1.0)
+    straight = (float(levels[0]), STRAIGHT * span or 1.0)
     if len(levels) < 3:
         return straight
     ranks = (np.cumsum(counts) - counts / 2)[places]
@@ -66,6 +79,6 @@ def _bend(column: Array) -> tuple[float, float]:
     bends: list[tuple[float, float]] = []
     for centre in levels[0], np.median(column), levels[-1]:
         distances = abs(column - centre)
-        widths = np.quantile(distances[distances > 0], [0.03, 0.15, 0.5])
+        widths = np.quantile(distances[distances > 0], WIDTH_QUANTILES)
         bends.extend((float(centre), float(width)) for width in widths)
     return max([straight, *bends], key=evenness)

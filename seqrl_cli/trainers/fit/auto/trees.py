@@ -12,16 +12,22 @@ from seqrl_cli.least_squares.evidence import softmax
 from seqrl_cli.least_squares.linear import Samples
 from seqrl_cli.numerics.arrays import Array, Indices
 from seqrl_cli.numerics.compiled import kernel
+from seqrl_cli.trainers.fit.auto.inputs import relative_weights
 
-BINS = 255
-RATE = 0.1
+BINS = 255  # So that a bin's number fits in a byte.
+EDGE_ROWS = 20_000  # Enough to place the bins.
+RATE = 0.1  # The share of each Newton step that is taken.
 MOST_TREES = 600
-PATIENCE = 20
+PATIENCE = 20  # Trees in a row that do not help the checking rows.
 CHECKING_SHARE = 0.15  # Of the rows, which say when to stop.
+MOST_REFITTED = 5000  # Rows. With more, learning the checking rows too would add little.
+MORE_TREES = 1.1  # With every row to learn from, a few more trees pay.
 ROW_SHARE = 0.7  # Each tree sees a different part of the rows, so their errors cancel more.
+ROWS_IN_A_LEAF = 32  # This sets the depth, within the next two.
+LEAST_DEPTH, MOST_DEPTH = 3, 7
 FEWEST_IN_A_LEAF = 5
-LEAF_RIDGE = 1.0
-NO_SPLIT = BINS
+LEAF_RIDGE = 1.0  # Added to each leaf's curvature, so that a few rows take a shorter step.
+NO_SPLIT = BINS  # No bin is above it, so every row goes left.
 ROWS, CURVATURE, SLOPES = range(3)  # What a bin sums up. The slopes take a place for each output.
 
 
@@ -30,6 +36,7 @@ class Trees:
     """Node n has the children 2n and 2n + 1, and the root is 1."""
 
     start: Array
+    """(outputs,): the prediction before any tree."""
     inputs: Indices
     """(trees, nodes): the input that each node asks about."""
     limits: Array
@@ -44,9 +51,9 @@ class Trees:
         order = rng.permutation(len(samples))
         checked = int(CHECKING_SHARE * len(samples))
         trees = _boost(samples[order], checked, MOST_TREES, is_classes, rng)
-        if len(samples) > 5000:  # The checking rows would add little.
+        if len(samples) > MOST_REFITTED:
             return trees
-        count = round(len(trees.leaves) * 1.1)  # With every row to learn from, a few more trees pay.
+        count = round(len(trees.leaves) * MORE_TREES)
         return _boost(samples, 0, count, is_classes, rng)
 
     def predict(self, x: Array) -> Array:
@@ -63,12 +70,12 @@ def _boost(
     edges = np.array([_edges(column) for column in x.T])  # (inputs, BINS + 1)
     by_input = [np.searchsorted(own, column) for own, column in zip(edges, x.T, strict=True)]
     bins = np.column_stack(by_input).astype(np.uint8)  # (rows, inputs)
-    weights = samples.weights_or_ones()[:, None] / samples.weights_or_ones().mean()
-    mean = (weights * samples.y).mean(axis=0)
+    weights = relative_weights(samples)[:, None]  # (rows, 1)
+    mean = (weights * samples.y).mean(axis=0)  # (outputs,)
     unit = np.ones(len(mean)) if is_classes else samples.y.std(axis=0) + 1e-300
     y = samples.y / unit
     start = np.log(mean + 1e-6) if is_classes else mean / unit
-    depth = int(np.clip(np.log2(rows) - 5, 3, 7))  # About 32 rows to a leaf.
+    depth = int(np.clip(np.log2(rows / ROWS_IN_A_LEAF), LEAST_DEPTH, MOST_DEPTH))
 
     # For each input and bin. It serves every split, since clearing a new one would take most of the time.
     sums = np.zeros((x.shape[1], int(bins.max()) + 1, SLOPES + len(start)))
@@ -78,8 +85,9 @@ def _boost(
     best_count = 0
     while len(grown) < most_trees:
         p = softmax(outputs) if is_classes else outputs
-        slopes = weights * (y - p)
-        curvatures = weights[:, 0] * ((p * (1 - p)).sum(axis=1) if is_classes else 1)
+        slopes = weights * (y - p)  # (rows, outputs): minus the loss's gradient.
+        bends = (p * (1 - p)).sum(axis=1) if is_classes else 1
+        curvatures = weights[:, 0] * bends  # (rows,)
         if checked:
             misses = _misses(y[:checked], p[:checked], is_classes)
             loss = (weights[:checked] * misses).sum()
@@ -107,12 +115,14 @@ def _misses(y: Array, predicted: Array, is_classes: bool) -> Array:
 
 def _edges(column: Array) -> Array:
     """Half-way between values, with about as many rows in each bin. The spare ones are infinite."""
-    values = np.sort(column[:20_000])
+    values = np.sort(column[:EDGE_ROWS])
     levels = np.unique(values)
     middles = levels[:-1] / 2 + levels[1:] / 2
     if len(middles) >= BINS:
-        quantiles = values[np.linspace(0, len(values) - 1, BINS + 1).astype(int)[1:-1]]
-        middles = middles[np.unique(np.searchsorted(levels, quantiles).clip(0, len(middles) - 1))]
+        ranks = np.linspace(0, len(values) - 1, BINS + 1).astype(int)
+        quantiles = values[ranks[1:-1]]  # (BINS - 1,)
+        places = np.searchsorted(levels, quantiles).clip(0, len(middles) - 1)
+        middles = middles[np.unique(places)]
     return np.append(middles, np.full(BINS + 1 - len(middles), np.inf))
 
 
@@ -132,7 +142,7 @@ def _grow(
         if end - first >= 2 * FEWEST_IN_A_LEAF:
             total = _fill_bins(bins, slopes, curvatures, rows[first:end], sums)
             inputs[node], cuts[node] = _best_split(sums, total)
-        middle = first
+        middle = first  # The rows that go left are swapped to before it.
         for place in range(first, end):
             if bins[rows[place], inputs[node]] <= cuts[node]:
                 rows[place], rows[middle] = rows[middle], rows[place]
