@@ -6,9 +6,10 @@ import numpy as np
 
 from seqrl_cli.config.settings import MAX_COUNT
 from seqrl_cli.contract import InputError
-from seqrl_cli.numerics.arrays import Array, Indices
+from seqrl_cli.numerics.arrays import Indices
 from seqrl_cli.numerics.machine import usable_cores
 from seqrl_cli.trainers.forecast.regression.cycles import check_country
+from seqrl_cli.trainers.forecast.season import find_season
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel
 
@@ -17,7 +18,15 @@ FEWEST_SEASONS = 50  # In the data, for the network to read a whole season at a 
 MOST_SEASONS = 30  # In the context, when the regression takes care of the slower cycles.
 RATE = 8e-3
 CARRYING_ON = 0.06  # Of the usual steps, for a network that has been trained before.
+FEWEST_CARRYING_ON = 20  # Steps.
+STEPS_PER_ROOT = 8  # Steps grow as the square root of the observations.
+FEWEST_STEPS, MOST_STEPS = 200, 1500
+MOST_STEPS_WITH_REGRESSION = 1200
 LONE_STEPS = 250  # A network soon knows one series by heart, and the regression does most of the work.
+SMALL_BATCH, LARGE_BATCH = 64, 256
+LITTLE_DATA = 2000  # Observations, up to which batches are small.
+VALIDATION_VALUES = 500  # Over all series. Few series need a longer span to give as many errors.
+VALIDATION_PART = 8  # But the span is not made longer than an eighth of the history for that.
 
 
 def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
@@ -66,14 +75,15 @@ def resolve(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
 
 def _budget(settings: ForecastSettings, observations: int, series: int) -> tuple[int, int]:
     """The gradient steps, and the batch size. Both grow with the data, within what is quick to train."""
-    steps = int(np.clip(round(8 * math.sqrt(observations), -2), 200, 1500))
-    batch_size = 256 if observations > 2000 else 64
+    wanted = round(STEPS_PER_ROOT * math.sqrt(observations), -2)
+    steps = int(np.clip(wanted, FEWEST_STEPS, MOST_STEPS))
+    batch_size = LARGE_BATCH if observations > LITTLE_DATA else SMALL_BATCH
     if settings.model.has_regression:
         for_these_series = int(round(LONE_STEPS * math.sqrt(series), -1))
-        steps = min(steps, for_these_series, 1200)
-        batch_size = min(batch_size, 64 * series)
+        steps = min(steps, for_these_series, MOST_STEPS_WITH_REGRESSION)
+        batch_size = min(batch_size, SMALL_BATCH * series)
     if settings.start_from:
-        steps = max(round(steps * CARRYING_ON), 20)
+        steps = max(round(steps * CARRYING_ON), FEWEST_CARRYING_ON)
     return settings.train.steps or steps, batch_size
 
 
@@ -83,11 +93,15 @@ def _spans(settings: ForecastSettings, panel: Panel) -> tuple[int, int]:
     longest = int(panel.lengths.max())
     holdout = horizon if data.holdout is None else data.holdout
     size = settings.validation.size
-    if size is None:  # Few series need a longer span to give as many errors.
-        size = max(horizon, min(500 // len(panel.lengths), (longest - holdout) // 8))
-        size = max(min(size, longest - holdout - horizon - 1), math.ceil(horizon / 2))
-    needed = holdout + size + horizon + 1
-    usual_need = holdout + math.ceil(horizon / 2) + horizon + 1
+    least_training = horizon + 1
+    least_validation = math.ceil(horizon / 2)
+    if size is None:
+        before_test = longest - holdout
+        for_enough_errors = min(VALIDATION_VALUES // len(panel.lengths), before_test // VALIDATION_PART)
+        wanted = max(horizon, for_enough_errors)
+        size = max(min(wanted, before_test - least_training), least_validation)
+    needed = holdout + size + least_training
+    usual_need = holdout + least_validation + least_training
     # The regression needs no validation, and can forecast from a single value.
     if settings.model.has_regression and not settings.validation.size and longest < usual_need:
         if longest > holdout + horizon:
@@ -100,7 +114,7 @@ def _spans(settings: ForecastSettings, panel: Panel) -> tuple[int, int]:
         return holdout, size
     raise InputError(
         f"{panel.collection.name} has {longest} steps in its longest series, and needs {needed}: "
-        f"{horizon + 1} to train on, {size} for validation.size and {holdout} for "
+        f"{least_training} to train on, {size} for validation.size and {holdout} for "
         "data.holdout; add data, or lower these or data.horizon"
     )
 
@@ -123,8 +137,11 @@ def _check_context(context: int, panel: Panel) -> None:
 
 def _context(horizon: int, season: int, ends: Indices) -> int:
     """Seven horizons or five seasons, in whole seasons, unless the series are shorter."""
-    wanted = max(min(7 * horizon, max(MAX_PATCHES * season, 4 * horizon, 60)), 5 * season, 30)
-    available = max(2, int(0.6 * np.quantile(ends, 0.75)))
+    affordable = max(MAX_PATCHES * season, 4 * horizon, 60)
+    for_the_horizon = min(7 * horizon, affordable)
+    wanted = max(for_the_horizon, 5 * season, 30)
+    long_series = np.quantile(ends, 0.75)
+    available = max(2, int(0.6 * long_series))  # The rest is left for training windows to forecast.
     context = min(wanted, available)
     has_two_seasons = season <= ends.max() // 2 + 1
     if not has_two_seasons:
@@ -137,44 +154,10 @@ def _patch(season: int, context: int, observations: int) -> int:
     if 1 < season <= context // 2 and observations >= FEWEST_SEASONS * season:
         return season
     patch = math.ceil(context / MAX_PATCHES)
-    return patch + (season > 1 and patch % season == 0)
+    is_whole_seasons = season > 1 and patch % season == 0
+    return patch + 1 if is_whole_seasons else patch
 
 
 def _calendar_season(panel: Panel, ends: Indices) -> int | None:
     season = panel.collection.calendar.season
     return season if 1 < season <= ends.max() else None
-
-
-def find_season(panel: Panel, ends: Indices) -> int:
-    """The first clear peak of the autocorrelation, averaged over the longest series; or else 1."""
-    chosen = np.argsort(-ends, kind="stable")[:100]
-    lags = min(int(np.median(ends[chosen])) // 3, 1000)
-    if lags < 3:
-        return 1
-    pieces = []
-    for i in chosen[ends[chosen] >= 3 * lags]:
-        history = panel.carried[panel.offsets[i] :][: ends[i], 0]
-        pieces.append(np.nan_to_num(history[-10_000:]))
-    clear = max(0.3, min(4 / math.sqrt(sum(map(len, pieces))), 0.8))  # Short series peak by chance.
-    # A trend hides a cycle in the values, and noise hides one in their changes. Try both.
-    for transform in np.diff, _without_trend:
-        correlation = np.mean([_autocorrelation(transform(piece), lags + 2) for piece in pieces], axis=0)
-        inner = correlation[2:-1]  # From lag 2, the shortest season.
-        rise = inner - np.minimum.accumulate(correlation)[2:-1]
-        is_above_neighbours = (inner > correlation[1:-2]) & (inner >= correlation[3:])
-        is_peak = is_above_neighbours & (inner > clear) & (rise > 0.4)
-        if is_peak.any():
-            first = int(np.argmax(is_peak & (inner >= 0.85 * inner[is_peak].max())))
-            return first + int(np.argmax(inner[first : first + first // 3 + 1])) + 2
-    return 1
-
-
-def _without_trend(x: Array) -> Array:
-    t = np.linspace(-1, 1, len(x))
-    return x - t * (t @ x) / (t @ t)
-
-
-def _autocorrelation(x: Array, lags: int) -> Array:
-    spectrum = np.fft.rfft(x - x.mean(), 2 * len(x))  # Padded, so that the end does not wrap round.
-    covariance = np.fft.irfft(abs(spectrum) ** 2)[:lags]
-    return covariance / (covariance[0] or 1) * len(x) / (len(x) - np.arange(lags))

@@ -40,9 +40,8 @@ class Backtest:
 
     def of_at_most(self, count: int) -> "Backtest":
         """On no more than so many series, spread evenly through the table."""
-        series = np.unique(self.windows.series)
-        kept = series[:: math.ceil(len(series) / count)]
-        return self[np.flatnonzero(np.isin(self.windows.series, kept))]
+        every = math.ceil(self.series_count / count)
+        return self[self.windows.of_every_nth_series(every)]
 
     def baselines(self) -> dict[str, Array]:
         """Repeat the last value; or the last season, going further back wherever that has a gap."""
@@ -117,7 +116,8 @@ class Backtest:
         return totals / np.where(counts > 0, counts, np.nan)
 
     def _by_step(self, point: Array) -> Array:
-        return np.ma.masked_invalid(abs(self.scaled_errors(point))).mean(axis=(0, 2)).filled(np.nan)
+        sizes = np.ma.masked_invalid(abs(self.scaled_errors(point)))  # (windows, horizon, targets)
+        return sizes.mean(axis=(0, 2)).filled(np.nan)
 
 
 def averaged(by_series: dict[str, Array]) -> Metrics:

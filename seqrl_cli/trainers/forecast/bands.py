@@ -13,6 +13,10 @@ from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.trainers.forecast.regression.spread import rising
 
 OVERFITTED = 1.4  # The stretch beyond which the network's own quantiles mean little.
+LEAST_STRETCH = 0.1  # So that a span with no errors cannot close the band.
+STRETCH_TRUST = 0.5  # The power of the needed stretch that is used. The next span may be calmer or wilder.
+STRETCH_DOUBT = 20  # Errors that it takes to earn half of that power.
+ALLOWANCE = 2  # A few errors understate the rest, so their quantiles widen by this / √count.
 
 
 def plain_band(horizon: int, targets: int, levels: list[float]) -> State:
@@ -21,6 +25,7 @@ def plain_band(horizon: int, targets: int, levels: list[float]) -> State:
 
 
 def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) -> State:
+    """A band: each quantile lies `stretch` × the network's own offset + scale × `offsets` from the point."""
     point = outputs[..., 0]  # (windows, horizon, targets)
     errors = np.ma.masked_invalid((truth - point) / np.where(scales > 0, scales, np.nan))
     band = plain_band(truth.shape[1], truth.shape[2], levels)
@@ -30,14 +35,14 @@ def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) 
     if outputs.shape[-1] > 1:
         needed = needed_stretch(point, np.sort(outputs[..., 1:]), truth, levels)
         if needed < OVERFITTED:
-            # One span may be calmer or wilder than the next, and a few errors say less still.
-            trust = 0.5 * count / (count + 20)
-            return band | {"stretch": max(needed, 0.1) ** trust}
+            trust = STRETCH_TRUST * count / (count + STRETCH_DOUBT)
+            return band | {"stretch": max(needed, LEAST_STRETCH) ** trust}
     sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())  # (horizon, targets)
     spread = rising(sizes) + 1e-300
     pooled = (errors / spread).compressed()
-    # One span's errors lean one way by chance, and a few of them understate the rest.
-    quantiles = np.quantile([pooled, -pooled], levels) * (1 + 2 / math.sqrt(count))
+    both_ways = [pooled, -pooled]  # One span's errors lean one way by chance.
+    widening = 1 + ALLOWANCE / math.sqrt(count)
+    quantiles = np.quantile(both_ways, levels) * widening  # (levels,)
     return band | {"stretch": 0.0, "offsets": spread[..., None] * quantiles}
 
 

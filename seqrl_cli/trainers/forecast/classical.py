@@ -26,11 +26,13 @@ from seqrl_cli.trainers.forecast.regression.level import Rehearsal
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
-MOST_REFITS, REFITS_IN_ALL = 8, 64  # Between refits, the level follows new values and the effects stay.
+MOST_REFITS = 8  # For one series. Between refits, the level follows new values and the effects stay.
+REFITS_IN_ALL = 64  # They are shared among the series, but each gets one.
 MOST_VALUES = 200_000  # Forecast from one fit, since each is kept for every smoother.
 ESTABLISHED = 24  # Values, from which a series speaks for itself.
 FAMILIAR = 200  # Events of a kind, over all series, that earn the network half its say on them.
 FEW_SERIES = 200  # Up to so many, each is worth a whole fit just to find its smaller glitches.
+FULL_REACH = 0.4  # After a leap, quantiles this far from the median (0.1 and 0.9) move by the whole reach.
 
 
 @dataclass(frozen=True)
@@ -172,8 +174,9 @@ def _at_the_new_level(series: Series, row: int, old: float, new: float) -> Serie
 
 def _stretched(quantiles: Array, reach: Array, levels: Array) -> Array:
     """Widen one side of each origin's band, by up to its `reach`."""
-    side = np.clip(np.sign(reach)[:, None] * (levels - 0.5) / 0.4, 0, 1)  # (origins, levels)
-    return quantiles + (reach[:, None] * side)[:, None]
+    towards = np.sign(reach)[:, None] * (levels - 0.5)  # (origins, levels), positive on that side.
+    moves = reach[:, None] * np.clip(towards / FULL_REACH, 0, 1)
+    return quantiles + moves[:, None]  # (origins, horizon, levels)
 
 
 def _familiarity(series: Series, series_count: int) -> Array:
@@ -181,9 +184,8 @@ def _familiarity(series: Series, series_count: int) -> Array:
     if not series.events.size:
         return np.ones(len(series.values))
     occasions = series_count * series.events[: series.past].sum(axis=0)  # (kinds of event,)
-    is_recent = maximum_filter1d(
-        series.events, MOST_DELAYS, axis=0, mode="constant", origin=(MOST_DELAYS - 1) // 2
-    )
+    looking_back = (MOST_DELAYS - 1) // 2  # This moves the filter's window to end on its own row.
+    is_recent = maximum_filter1d(series.events, MOST_DELAYS, axis=0, mode="constant", origin=looking_back)
     by_kind = np.where(is_recent, occasions / (occasions + FAMILIAR), 1)  # (rows, kinds of event)
     return by_kind.min(axis=1, initial=1) * ~series.holidays.any(axis=1)
 
@@ -220,7 +222,9 @@ def _with_last_seen(values: Array, unseen: int) -> Array:
     kept = values[unseen:].copy()
     for target in np.flatnonzero(np.isnan(kept[0])):
         earlier = values[:unseen, target]
-        kept[0, target] = np.append(np.nan, earlier[~np.isnan(earlier)])[-1]
+        seen = earlier[~np.isnan(earlier)]
+        if seen.size:
+            kept[0, target] = seen[-1]
     return kept
 
 

@@ -57,27 +57,23 @@ class Parts:
         """`mix` is what validation chose: the network's `share` and `band`, and a last `stretch`."""
         if self.classical is None:
             return _with_theta(outputs, mix)
-        classical, share = self.classical, mix["share"]
-        levels = mix["band"]["levels"]
+        classical = self.classical
+        band = mix["band"]
+        point_share, band_share = _network_shares(classical, mix["share"])
 
-        network = classical.gain * outputs.network[..., 0] + classical.shift
-        network_offsets = classical.gain[..., None] * band_offsets(
-            outputs.network, outputs.scales, mix["band"]
-        )
+        network = classical.gain * outputs.network[..., 0] + classical.shift  # (windows, horizon, targets)
         median = classical.quantiles[..., 0]
         forecasts_the_mean = self.forecaster.settings.train.loss == "squared"
         regression = classical.mean if forecasts_the_mean else median
-        regression_offsets = around_zero(classical.quantiles[..., 1:] - regression[..., None], levels)
-        is_alone = share == 1
-        point = _mixed(share if is_alone else share * classical.familiarity, network, regression)
+        point = _mixed(point_share, network, regression)
 
-        # The regression knows how large errors are on special days, and how little a new series says.
-        band_share = share * np.minimum(classical.history / ESTABLISHED, 1) * ~classical.is_event
-        band_share = 1.0 if is_alone else band_share[..., None]
+        # Offsets are quantiles less their forecast, as (windows, horizon, targets, levels).
+        network_offsets = classical.gain[..., None] * band_offsets(outputs.network, outputs.scales, band)
+        regression_offsets = around_zero(classical.quantiles[..., 1:] - regression[..., None], band["levels"])
         offsets = mix["stretch"] * _mixed(band_share, network_offsets, regression_offsets)
 
         # The mean is as far from the median as the regression's is.
-        follows = np.where(forecasts_the_mean, 1, np.maximum(1 - classical.zero_share / SPARSE, 0))
+        follows = 1.0 if forecasts_the_mean else np.maximum(1 - classical.zero_share / SPARSE, 0)
         mean = np.where(np.isnan(regression), point, classical.mean + follows * (point - regression))
 
         lowest = np.where(classical.is_closed, 0, classical.floor)
@@ -89,10 +85,21 @@ class Parts:
         """What each part forecasts without the other."""
         if self.classical is None:
             return {}
-        shares = {"regression_alone": 0.0, "network_alone": 1.0}
         return {
-            name: self.combined(outputs, mix | {"share": s, "stretch": 1.0}) for name, s in shares.items()
+            "regression_alone": self.combined(outputs, mix | {"share": 0.0, "stretch": 1.0}),
+            "network_alone": self.combined(outputs, mix | {"share": 1.0, "stretch": 1.0}),
         }
+
+
+def _network_shares(classical: Classical, share: float) -> tuple[Array | float, Array | float]:
+    """Of the point forecast, and of the band. Each is less than `share` where the network knows little."""
+    if share == 1:  # The network is alone.
+        return 1.0, 1.0
+    point_share = share * classical.familiarity  # (windows, horizon, targets)
+    # The regression knows how large errors are on special days, and how little a new series says.
+    maturity = np.minimum(classical.history / ESTABLISHED, 1)
+    band_share = share * maturity * ~classical.is_event
+    return point_share, band_share[..., None]
 
 
 def _mixed(share: Array | float, network: Array, regression: Array) -> Array:

@@ -66,6 +66,7 @@ class Forecaster:
 
     def new_network(self) -> Ensemble:
         shape, settings = self.shape, self.settings
+        # Rough counts of the numbers that training will hold, to refuse a network that cannot fit.
         window = (shape.context + shape.horizon) * (shape.targets + shape.known)
         width = sum(settings.model.hidden) + 1
         weights = 8 * width * (width + window) + shape.context * shape.horizon
@@ -79,7 +80,7 @@ class Forecaster:
         latest = panel.latest(windows)
         latest = np.where(np.isnan(latest), self.statistics["mean"], latest)
         centre, scale = self._centre_and_scale(past, latest)  # (windows, 1, targets)
-        swing = scale / or_one(abs(centre) + scale)
+        swing = scale / or_one(abs(centre) + scale)  # From 0 to 1: the swings' size beside the level's.
         inputs = Inputs(
             past=self.tensor(np.where(seen, (past - centre) / or_one(scale), 0)),
             seen=self.tensor(seen),

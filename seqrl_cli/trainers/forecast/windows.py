@@ -22,6 +22,11 @@ class Windows:
     def __getitem__(self, chosen: slice | Indices | Mask) -> "Windows":
         return Windows(self.series[chosen], self.origins[chosen])
 
+    def of_every_nth_series(self, n: int) -> Indices:
+        """The places of those series' windows."""
+        kept = np.unique(self.series)[::n]
+        return np.flatnonzero(np.isin(self.series, kept))
+
 
 class Panel:
     """A collection of series, with the look-ups that windows need."""
@@ -107,20 +112,25 @@ def rolling_origins(ends: Indices, span: int, horizon: int, stride: int) -> Wind
 class Sampler:
     """Training windows. Series count about equally, and old history is left once there is plenty."""
 
-    RECENT_HORIZONS, ENOUGH_WINDOWS = 8, 100_000
+    RECENT_HORIZONS = 8  # Origins go back at least so far in each series,
+    ENOUGH_WINDOWS = 100_000  # and further until there are so many in all.
 
     def __init__(self, ends: Indices, horizon: int, season: int, context: int) -> None:
         self.ends = ends
         recent = max(self.RECENT_HORIZONS * horizon, self.ENOUGH_WINDOWS // len(ends))
-        history = np.clip(ends // 2, 1, min(context, max(2 * season, horizon)))
+        wanted_history = min(context, max(2 * season, horizon))  # Steps before the first origin.
+        history = np.clip(ends // 2, 1, wanted_history)  # (series,)
         self.first = np.maximum(history, ends - recent)
         self.counts = np.maximum(ends - self.first, 0)
-        self.counts[0] += not self.counts.any()  # A single value gives one window, with nothing to learn.
-        self.cumulative = np.cumsum(np.minimum(self.counts, 2 * horizon))
+        if not self.counts.any():  # A single value gives one window, with nothing to learn.
+            self.counts[0] = 1
+        chances = np.minimum(self.counts, 2 * horizon)  # Only a very short series is drawn less often.
+        self.cumulative = np.cumsum(chances)
 
     def draw(self, count: int, rng: np.random.Generator) -> Windows:
         series = np.searchsorted(self.cumulative, rng.random(count) * self.cumulative[-1], "right")
-        return Windows(series, self.first[series] + (rng.random(count) * self.counts[series]).astype(int))
+        places = (rng.random(count) * self.counts[series]).astype(int)
+        return Windows(series, self.first[series] + places)
 
 
 def observed_mean(x: Array) -> Array:

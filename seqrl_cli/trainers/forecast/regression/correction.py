@@ -6,15 +6,20 @@ from seqrl_cli.numerics.arrays import Array, Indices
 
 RIDGES = (1e-3, 0.01, 0.1, 1.0, 10.0)  # For each row, on standardised features.
 FOLDS = 4
-MOST_LAGS = 48
+FEWEST_LAGS, MOST_LAGS = 12, 48  # Of each input. Between these, two horizons' worth.
+FEATURE_REACH = 1.5  # New features are held within so many times the extremes of past ones.
+WILD_ERROR = 5  # Times the mean size, at which errors are clipped. Squares would let one set the fit.
 
 
 def recent_values(inputs: Array, origins: Indices, horizon: int) -> Array:
     """The latest values of each input, less their mean, as (origins, features). A gap counts as usual."""
-    lags = min(max(2 * horizon, 12), MOST_LAGS)
-    padded = np.vstack([np.full((lags, inputs.shape[1]), np.nan), inputs])
-    recent = np.ma.masked_invalid(padded[origins[:, None] + np.arange(lags)])  # (origins, lags, inputs)
-    return (recent - recent.mean(axis=1, keepdims=True)).filled(0).reshape(len(origins), -1)
+    lags = min(max(2 * horizon, FEWEST_LAGS), MOST_LAGS)
+    before_the_start = np.full((lags, inputs.shape[1]), np.nan)
+    padded = np.vstack([before_the_start, inputs])
+    rows = origins[:, None] + np.arange(lags)  # The padding makes these the rows before each origin.
+    recent = np.ma.masked_invalid(padded[rows])  # (origins, lags, inputs)
+    centred = recent - recent.mean(axis=1, keepdims=True)
+    return centred.filled(0).reshape(len(origins), -1)
 
 
 def corrections(features: Array, errors: Array, new_features: Array) -> tuple[Array, Array]:
@@ -23,15 +28,16 @@ def corrections(features: Array, errors: Array, new_features: Array) -> tuple[Ar
     `errors` is (past origins, horizon), with NaN where the truth is not known.
     """
     scale = features.std(axis=0) + 1e-30
-    x = features / scale
-    new_x = np.clip(new_features / scale, 1.5 * x.min(axis=0), 1.5 * x.max(axis=0))
+    x = features / scale  # (past origins, features)
+    new_x = np.clip(new_features / scale, FEATURE_REACH * x.min(axis=0), FEATURE_REACH * x.max(axis=0))
     y = np.nan_to_num(errors)
-    limit = 5 * abs(y).mean(axis=0)  # Squares would let one wild error set the fit.
+    limit = WILD_ERROR * abs(y).mean(axis=0)  # (horizon,)
     y = y.clip(-limit, limit)
     folds = np.array_split(np.arange(len(x)), FOLDS)
     gram = x.T @ x  # (features, features)
     moments = x.T @ y  # (features, horizon)
-    best_error = abs(y).sum(axis=0) * (1 - 1 / np.sqrt(len(x)))  # By step. A gain must be more than luck.
+    luck = 1 / np.sqrt(len(x))  # A correction must lower the error by more than this share.
+    best_error = abs(y).sum(axis=0) * (1 - luck)  # (horizon,)
     past = np.zeros_like(y)  # (past origins, horizon)
     new = np.zeros((len(new_x), y.shape[1]))  # (new origins, horizon)
     for ridge in RIDGES:

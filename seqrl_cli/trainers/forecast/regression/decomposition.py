@@ -13,6 +13,9 @@ from seqrl_cli.trainers.forecast.regression.spread import unusual_rows
 
 FEWEST_FOR_LOGS = 8  # A few values cannot show steady growth, and their band would explode.
 MOST_ZEROS = 0.5  # With a greater share of zeros, logarithms say little about the other values.
+NEAR_ZERO = 0.01  # Of the mean. The logarithm of a smaller value would lie far below all the others.
+LOG_OFFSET = 0.1  # Of the mean. It is added to a series that comes near zero.
+HIGHEST_LOG = 300  # So that neither exp(z) nor its square overflows.
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,9 @@ class Scale:
         return np.log(np.where(shifted > 0, shifted, np.nan))
 
     def back(self, z: Array) -> Array:
-        return np.exp(np.minimum(z, 300)) - self.offset if self.is_log else z
+        if not self.is_log:
+            return z
+        return np.exp(np.minimum(z, HIGHEST_LOG)) - self.offset
 
     def gain_and_shift(self, effect: Array) -> tuple[Array, Array]:
         """An effect on this scale turns a value into gain × value + shift."""
@@ -136,6 +141,6 @@ def _scales(series: Series) -> list[Scale]:
     values = series.seen_values
     if values.min() < 0 or series.is_sparse or len(values) < FEWEST_FOR_LOGS:
         return [Scale()]
-    comes_near_zero = values.min() < 0.01 * values.mean()
-    offset = 0.1 * values.mean() if comes_near_zero else 0.0
+    comes_near_zero = values.min() < NEAR_ZERO * values.mean()
+    offset = LOG_OFFSET * values.mean() if comes_near_zero else 0.0
     return [Scale(), Scale(is_log=True, offset=offset)]

@@ -13,10 +13,15 @@ from seqrl_cli.trainers.forecast.regression.cycles import Cycle
 from seqrl_cli.trainers.forecast.regression.phases import clear_means, smooth_means
 
 SWEEPS = 3  # Over all the parts. Each sweep hands back what one part took from another.
+LONE_SWEEPS = 2  # For a single part, which has nothing to hand back.
+FEWEST_TURNS = 1.3  # Of a cycle, so that some of its phases have been seen twice.
+SHORTEST_PERIOD = 1.5  # Steps. A shorter cycle has only one phase.
 HUBER = 2.5  # Mean absolute residuals, beyond which a row counts for less.
 HALF_LIFE = 4  # Turns of a cycle, unless a tenth of the history is more.
 EVIDENCE = {"holidays": 1.0, "dates": 7.0, "days of the month": 7.0}  # Squared standard errors.
 SHORTEST_LEVEL = 13  # Steps. A shorter average would follow an input's effect, and hide it.
+LEVEL_SEASONS = 4  # Main seasons in the average that inputs' effects are measured from.
+LEVELS_IN_A_YEAR = 6  # Dates and holidays are measured from an average over two months.
 INPUTS = "known inputs"
 
 
@@ -30,14 +35,15 @@ def fit_effects(z: Array, cycles: list[Cycle], inputs: Array) -> dict[str, Array
         main_season = {cycle.name: cycle for cycle in cycles[:1]}
         parts = main_season | {INPUTS: None} | parts
     tables = {cycle.name: CycleTable(cycle, past) for cycle in cycles}
-    effects = {name: np.zeros(rows) for name in parts}
-    fitted = {name: np.zeros(past) for name in parts}
-    rest = np.where(seen, z - _line(z, seen), 0)
-    for _ in range(SWEEPS if len(parts) > 1 else 2):
+    effects = {name: np.zeros(rows) for name in parts}  # A past row is left out of its own estimate.
+    fitted = {name: np.zeros(past) for name in parts}  # Here it is not.
+    rest = np.where(seen, z - _line(z, seen), 0)  # (past,): what no part explains yet.
+    for _ in range(SWEEPS if len(parts) > 1 else LONE_SWEEPS):
         for name, cycle in parts.items():
             window = _level_window(cycle, cycles, past)
             residuals = _departures(rest, seen, window)
             weights = _huber_weights(residuals, seen)
+            # Put this part back, and fit it afresh.
             partial = residuals + fitted[name]
             rest = rest + fitted[name]
             if cycle is None:
@@ -50,18 +56,18 @@ def fit_effects(z: Array, cycles: list[Cycle], inputs: Array) -> dict[str, Array
 
 def supported(cycles: list[Cycle], past: int) -> list[Cycle]:
     """Those of which the history has more than one turn. Holidays are named, so they need none."""
-    real = [cycle for cycle in cycles if cycle.period > 1.5]
-    return [cycle for cycle in real if cycle.name == "holidays" or past >= 1.3 * cycle.period]
+    real = [cycle for cycle in cycles if cycle.period > SHORTEST_PERIOD]
+    return [cycle for cycle in real if cycle.name == "holidays" or past >= FEWEST_TURNS * cycle.period]
 
 
 def _level_window(cycle: Cycle | None, cycles: list[Cycle], past: int) -> int:
-    """A level that moves more slowly than the effect does. Events last up to a fortnight."""
-    if cycle is not None and not cycle.is_sparse:
-        return round(cycle.period)
-    if cycle is not None:
-        return round(cycle.period / 6) if cycle.name != "days of the month" else round(cycle.period)
-    four_seasons = 4 * round(cycles[0].period) if cycles else 0
-    return min(max(SHORTEST_LEVEL, four_seasons), 2 * past)
+    """Steps in the moving average, which must be slower than the effect. No cycle means the known inputs."""
+    if cycle is None:
+        seasons = LEVEL_SEASONS * round(cycles[0].period) if cycles else 0
+        return min(max(SHORTEST_LEVEL, seasons), 2 * past)
+    if cycle.name in ("holidays", "dates"):  # Their effects last up to a fortnight.
+        return round(cycle.period / LEVELS_IN_A_YEAR)
+    return round(cycle.period)
 
 
 def _line(z: Array, seen: Array) -> Array:
@@ -116,7 +122,8 @@ def _input_effect(
     gram = x.T @ (weights[:, None] * x)
     # As if there were one more typical row, on which no input had any effect.
     ridge = gram.diagonal() / seen.sum() + 1e-6 * (centred[:past] ** 2).sum(axis=0) + 1e-300
-    effect = centred @ np.linalg.solve(gram + np.diag(ridge), x.T @ (weights * y))
+    slopes = np.linalg.solve(gram + np.diag(ridge), x.T @ (weights * y))  # (inputs,)
+    effect = centred @ slopes  # (rows,)
     return effect[:past], effect
 
 

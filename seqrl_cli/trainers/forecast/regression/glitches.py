@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seqrl_cli.numerics.arrays import Array, Mask
+from seqrl_cli.numerics.arrays import Array, Indices, Mask
 
 FAR = 3.0  # Times the size of a large but usual change.
 ROUNDING = 1e-6  # Beside the values' size, a smaller change is as good as none.
 FEWEST_CHANGES = 5  # So that a glitch's own two changes do not count as usual.
+RARE = 50  # In a long series, the largest change in so many still counts as usual.
 AROUND_A_BREAK = 7  # Values that show the level on each side.
 LONGEST_GLITCH = 3
 FEWEST_SALES = 10  # Where most values are 0, fewer than this do not show what is usual.
@@ -25,19 +26,33 @@ def glitches(values: Array, periods: list[float]) -> Mask:
     if abs(np.diff(observed)).max() <= limit:
         return found
 
-    lowest, highest = np.full((2, len(seen)), np.nan)
-    for period in periods:
-        slack = (0,) if period % 1 == 0 else (-1, 0, 1)
-        for lag in {sign * (round(period) + extra) for sign in (-1, 1) for extra in slack} - {0}:
-            inside = (seen + lag >= 0) & (seen + lag < len(values))
-            others = np.where(inside, values.take(seen + lag, mode="clip"), np.nan)
-            lowest, highest = np.fmin(lowest, others), np.fmax(highest, others)
-    above = observed - limit
-    below = observed + limit
-    is_high = _leads_its_sides(above, observed) & ~(above <= highest)
-    is_low = _leads_its_sides(-below, -observed) & ~(below >= lowest)
+    lowest, highest = _range_a_period_away(values, seen, periods)
+    lowered = observed - limit
+    raised = observed + limit
+    # Where nothing lies a period away, the range is NaN, and these comparisons are false.
+    is_high_as_usual = lowered <= highest
+    is_low_as_usual = raised >= lowest
+    is_high = _leads_its_sides(lowered, observed) & ~is_high_as_usual
+    is_low = _leads_its_sides(-raised, -observed) & ~is_low_as_usual
     found[seen] = is_high | is_low
     return found
+
+
+def _range_a_period_away(values: Array, rows: Indices, periods: list[float]) -> tuple[Array, Array]:
+    """For each of the rows: the lowest and the highest of the values one period before and after it."""
+    lags = set()
+    for period in periods:
+        slack = (0,) if period % 1 == 0 else (-1, 0, 1)  # A fractional period falls between rows.
+        for extra in slack:
+            lag = round(period) + extra
+            lags |= {-lag, lag}
+    lowest, highest = np.full((2, len(rows)), np.nan)
+    for lag in lags - {0}:
+        inside = (rows + lag >= 0) & (rows + lag < len(values))
+        others = np.where(inside, values.take(rows + lag, mode="clip"), np.nan)
+        lowest = np.fmin(lowest, others)
+        highest = np.fmax(highest, others)
+    return lowest, highest
 
 
 def _leads_its_sides(lowered: Array, observed: Array) -> Mask:
@@ -66,13 +81,15 @@ def wild_values(column: Array) -> Mask:
 
 def _largest_usual_change(observed: Array) -> float:
     changes = np.sort(abs(np.diff(observed)))
-    largest_fiftieth = int(np.count_nonzero(changes)) // 50
-    large_change = changes[-max(FEWEST_CHANGES, largest_fiftieth)]
+    rare_changes = int(np.count_nonzero(changes)) // RARE
+    large_change = changes[-max(FEWEST_CHANGES, rare_changes)]
     middle_size = np.sort(abs(observed))[len(observed) // 2]
     limit = FAR * max(large_change, ROUNDING * middle_size)
-    if 2 * np.count_nonzero(observed) < len(observed):
-        return SPARSE_ALLOWANCE * limit if np.count_nonzero(observed) >= FEWEST_SALES else np.inf
-    return limit
+    sales = np.count_nonzero(observed)
+    is_mostly_zero = 2 * sales < len(observed)
+    if not is_mostly_zero:
+        return limit
+    return SPARSE_ALLOWANCE * limit if sales >= FEWEST_SALES else np.inf
 
 
 def last_break(level: Array) -> tuple[int, float, float]:

@@ -9,10 +9,28 @@ import numpy as np
 from seqrl_cli.numerics.arrays import Array, Floats, Indices, Mask
 from seqrl_cli.numerics.compiled import kernel
 
+
+class Trend(NamedTuple):
+    slope_rate: float
+    """How fast a slope is learnt."""
+    slope_share: float
+    """How much of it is used."""
+    damping: float
+    """How much of that is left after each step."""
+
+
+# There is a smoother for every combination of these three. A rate is the share of an error that is taken in.
 LEVEL_RATES = (0.002, 0.008, 0.025, 0.07, 0.15, 0.3, 0.55, 1.0)
-# How fast a slope is learnt, how much of it is used, and how much of that is left after each step.
-TRENDS = ((0.0, 0.0, 1.0), (0.002, 0.5, 1.0), (0.002, 1.0, 1.0), (0.03, 1.0, 0.99), (0.2, 1.0, 0.88))
+TRENDS = (
+    Trend(slope_rate=0.0, slope_share=0.0, damping=1.0),  # None.
+    Trend(slope_rate=0.002, slope_share=0.5, damping=1.0),  # Half the long-run slope, as Theta has.
+    Trend(slope_rate=0.002, slope_share=1.0, damping=1.0),  # The long-run slope.
+    Trend(slope_rate=0.03, slope_share=1.0, damping=0.99),  # The recent slope, fading slowly.
+    Trend(slope_rate=0.2, slope_share=1.0, damping=0.88),  # The latest slope, fading fast.
+)
 SEASON_RATES = (0.12, 0.4)
+
+PRIOR_POWER = 0.6  # Of the level's rate. At 0, all smoothers would start with the same weight.
 SHIFT_RUN = 3  # So many large errors in a row, all one way, move the level at once.
 SHIFT_SIZE = 4.0  # Times the usual error, from which one is large.
 SETTLING = 8  # Values, before which the usual error is not known.
@@ -38,7 +56,7 @@ class Smoothers(NamedTuple):
     @property
     def prior(self) -> Array:
         """Most real levels wander, so a slow smoother has to earn its weight."""
-        return self.level_rate**0.6
+        return self.level_rate**PRIOR_POWER
 
 
 @cache
@@ -47,7 +65,8 @@ def smoothers(has_season: bool) -> Smoothers:
     season_rates = SEASON_RATES if has_season else (0.0,)
     choices = itertools.product(LEVEL_RATES, TRENDS, season_rates)
     rows = [(level_rate, *trend, season_rate) for level_rate, trend, season_rate in choices]
-    return Smoothers(*np.array(rows).T.copy())
+    columns = np.array(rows).T.copy()  # (rates, smoothers), copied so that each is contiguous.
+    return Smoothers(*columns)
 
 
 def all_forecasts(
@@ -71,7 +90,7 @@ def _smooth(
 ) -> None:
     """Follow the values, and forecast from each of the rising origins into found[:, :, first:]."""
     count = len(rates.level_rate)
-    state = np.zeros((4, count))
+    state = np.zeros((RUN + 1, count))
     season = np.zeros((period, count))
     seen = 0
     t = 0
@@ -96,7 +115,10 @@ def _drift(state: Array, rates: Smoothers) -> None:
 @kernel
 def _learn(value: float, seen: int, state: Array, season: Array, rates: Smoothers) -> None:
     """Each smoother takes in one value. `season` is their seasonal terms for its phase."""
-    levels, slopes, usual_errors, runs = state[LEVEL], state[SLOPE], state[USUAL_ERROR], state[RUN]
+    levels = state[LEVEL]  # (smoothers,)
+    slopes = state[SLOPE]
+    usual_errors = state[USUAL_ERROR]
+    runs = state[RUN]
     # At first each estimate is a plain mean, since it has nothing older to keep.
     mean_rate = 1 / seen
     mean_rate_of_changes = 1 / max(seen - 1, 1)
@@ -126,6 +148,7 @@ def _learn(value: float, seen: int, state: Array, season: Array, rates: Smoother
 
 @kernel
 def _extrapolate(state: Array, season: Array, t: int, rates: Smoothers, ahead: Floats, first: int) -> None:
+    """Forecast the steps from `t` on into ahead[:, first:], which is (horizon, smoothers)."""
     level = state[LEVEL].copy()
     slope = state[SLOPE] * rates.slope_share
     for step in range(len(ahead)):
