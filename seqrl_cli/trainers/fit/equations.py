@@ -35,7 +35,8 @@ def _sum_of_terms(coefficients: Array, terms: list[str], digits: int) -> str:
             sign = "-" if value < 0 else "+"
             factor = "" if term == "1" else f"*{term}"
             parts.append(f"{sign} {abs(value):.{digits}g}{factor}")
-    return " ".join(parts).removeprefix("+ ") or "0"
+    text = " ".join(parts) or "0"
+    return f"-{text[2:]}" if text.startswith("- ") else text.removeprefix("+ ")
 
 
 def with_error(value: float, error: float) -> str:
