@@ -96,7 +96,8 @@ class DqnTrainer:
                     self._learn()
             if train.target_every and self.step % train.target_every == 0:
                 self.target.network.move_towards(self.online.network, train.tau)
-            if train.average and self.step % UPKEEP_EVERY == 0:
+            ends_before_upkeep = train.steps < UPKEEP_EVERY
+            if train.average and (self.step % UPKEEP_EVERY == 0 or ends_before_upkeep):
                 self._average()
         if self.step == train.steps:
             self._warn_if_nothing_was_learnt()

@@ -105,3 +105,10 @@ def test_the_online_network_chooses_and_the_target_network_values(double, target
     monkeypatch.setattr("seqrl_cli.trainers.dqn.bellman.bellman_loss", loss)
     trainer._learn()
     assert set(loss.call_args.args[2].tolist()) == {target}
+
+
+def test_a_very_short_run_keeps_what_it_learnt():
+    train = {"steps": 90, "warmup": 10, "surprises": 0}
+    trainer, _ = build_trainer(load_settings({"trainer": "dqn", "env.id": "CartPole-v1", "train": train}))
+    trainer.advance(90)
+    np.testing.assert_allclose(trainer.model.network.weights, trainer.online.network.weights, atol=1e-6)
