@@ -125,12 +125,13 @@ def exact_solution(env: gymnasium.Env[Any, Any], gamma: float) -> Solution | Non
 
 def _value_iteration(table: dict[int, Any], gamma: float) -> Solution:
     """`table[s][a]` lists the outcomes, each as (chance, next state, reward, whether it ends)."""
-    first = min(table)  # States need not be numbered from 0.
+    first = min(table)  # States need not be numbered from 0,
+    first_action = min(table[first])  # and nor need actions.
     actions = len(table[first])
     rows = []
     for state, by_action in table.items():
         for action in by_action:
-            pair = (state - first) * actions + action  # Its place in the flattened Q.
+            pair = (state - first) * actions + (action - first_action)  # Its place in the flattened Q.
             rows += [(pair, *outcome) for outcome in by_action[action]]
     pairs, chances, following, rewards, ended = map(np.array, zip(*rows, strict=True))  # Each (outcomes,)
 

@@ -71,6 +71,8 @@ class View:
     def allowed(self, action: Array) -> Array:
         """A continuous action, in the shape, type and bounds of its space."""
         space: Any = self.task.action_space
+        if space.dtype.kind != "f":  # A cast alone would cut 4.9 down to 4.
+            action = action.round()
         shaped = action.reshape(space.shape).astype(space.dtype)
         return np.minimum(np.maximum(shaped, space.low), space.high)  # Three times as fast as clip.
 

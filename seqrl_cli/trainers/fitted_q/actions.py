@@ -1,6 +1,7 @@
 """How Q depends on the action: Q(s, a) = Σⱼ cⱼ(s) ψⱼ(a). Given c, this finds the best action."""
 
 import itertools
+from typing import Literal
 
 import numpy as np
 
@@ -44,10 +45,11 @@ class DiscreteActions:
 class ContinuousActions:
     """ψ holds the powers of u, the action mapped so that its usual range is ±1."""
 
-    def __init__(self, usual: Domain, low: Array, high: Array, degree: int) -> None:
+    def __init__(self, usual: Domain, low: Array, high: Array, degree: int, are_whole: bool = False) -> None:
         count = len(low)
         if 3**count > MAX_GRID:
             raise InputError(f"fitted-q maximises over up to 9 continuous actions, not {count}")
+        self.are_whole = are_whole
         self.centre = usual.centre
         self.scale = usual.scale
         self.low = (low - self.centre) * self.scale  # The bounds of u.
@@ -80,7 +82,11 @@ class ContinuousActions:
         for block in row_blocks(len(unsolved), len(self.grid)):
             rows = unsolved[block]
             u[rows] = self._search(c[rows])
-        return self.centre + u / self.scale, self._values(c, u)
+        actions = self.centre + u / self.scale  # (rows, action size)
+        if self.are_whole:
+            actions = actions.round()
+            u = (actions - self.centre) * self.scale
+        return actions, self._values(c, u)
 
     def _peak(self, c: Array) -> tuple[Array, Array]:
         """Q = c₀ + gᵀu + ½ uᵀHu peaks at -H⁻¹g. Also, whether that is the allowed maximum."""
@@ -136,8 +142,11 @@ class ContinuousActions:
 Actions = DiscreteActions | ContinuousActions
 
 
-def make_actions(task: Task, frame: State, degree: int) -> Actions:
+def make_actions(task: Task, frame: State, degree: int | Literal["auto"]) -> Actions:
     if task.choices:
         return DiscreteActions(len(task.choices))
+    usual = Domain(**frame["usual_actions"])
     allowed = columns_of(task.action_space)
-    return ContinuousActions(Domain(**frame["usual_actions"]), allowed.low, allowed.high, degree)
+    chosen = frame["action_degree"] if degree == "auto" else degree
+    are_whole = not np.issubdtype(task.action_space.dtype, np.floating)
+    return ContinuousActions(usual, allowed.low, allowed.high, chosen, are_whole)

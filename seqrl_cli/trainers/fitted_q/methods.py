@@ -73,10 +73,10 @@ class LinearMethods:
         self.phi = Design(q.basis, samples.states).kept()  # (rows, state terms)
         self.next_phi = Design(q.basis, samples.next_states).kept()  # (rows, state terms)
         self.psi = q.actions(samples.actions)  # (rows, action terms)
-        basis = StateActionBasis(q, settings)
-        self.used = basis.used  # Where θ lies in `q.weights`. A polynomial leaves some products out.
+        self.basis = StateActionBasis(q, settings)
+        self.used = self.basis.used  # Where θ lies in `q.weights`. A polynomial leaves some products out.
 
-        pairs = Design(basis, np.hstack([samples.states, samples.actions]))  # Φ: (rows, weights)
+        pairs = Design(self.basis, np.hstack([samples.states, samples.actions]))  # Φ: (rows, weights)
         gram = self._products(self.phi, self.psi)  # ΦᵀΦ: (weights, weights)
         moments = self._moments(samples.rewards)  # Φᵀr: (weights, 1)
         ridge = float(settings.model.ridge or 0)

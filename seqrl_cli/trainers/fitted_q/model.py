@@ -17,7 +17,7 @@ from seqrl_cli.least_squares.linear import LinearFit, Samples
 from seqrl_cli.least_squares.size_search import fit_best_size
 from seqrl_cli.numerics.arrays import Array
 from seqrl_cli.rl.agent import Agent
-from seqrl_cli.trainers.fitted_q.estimates import HeldOut
+from seqrl_cli.trainers.fitted_q.estimates import Actor, HeldOut
 from seqrl_cli.trainers.fitted_q.logs import Log
 from seqrl_cli.trainers.fitted_q.q_function import QFunction
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
@@ -25,6 +25,8 @@ from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+
+MOST_UNTRIED = 0.05  # The share of a policy's steps that an estimate may have to guess at.
 
 
 class FittedQModel:
@@ -86,9 +88,10 @@ class FittedQModel:
 
     def _estimated(self, logged: Log) -> Evaluation:
         test = self._test_episodes(logged)
-        estimates = {"estimated_value": test.estimate(self.q.greedy_actions)}
+        actors: dict[str, Actor] = {"estimated_value": self.q.greedy_actions}
         if self.settings.policy:
-            estimates["policy_estimated_value"] = test.estimate(self._imitated_actions)
+            actors["policy_estimated_value"] = self._imitated_actions
+        estimates = {name: test.estimate(actor) for name, actor in actors.items()}
         scores = {name: float(estimate.values.mean()) for name, estimate in estimates.items()}
         baselines = {"logged": {"estimated_value": float(test.logged_values.mean())}}
         notes = [
@@ -100,7 +103,7 @@ class FittedQModel:
             f"{name} cannot be trusted: the test episodes say too little about what the policy does; "
             "log more varied play, or try another model.kind"
             for name, estimate in estimates.items()
-            if not estimate.is_sound
+            if not estimate.is_sound or test.untried_share(actors[name]) > MOST_UNTRIED
         ]
         return Evaluation(scores, baselines, notes, warnings=warnings)
 
@@ -117,6 +120,10 @@ class FittedQModel:
                     return actions[0]
 
                 evaluation.baselines["optimal"] = score(episode, optimal, settings.eval)[0]
+                evaluation.notes.append(
+                    f"`optimal` is the best policy for a discount of {settings.train.gamma:g}. "
+                    "A higher train.gamma may earn more."
+                )
             if settings.policy:
                 scores = score(episode, self.imitate, settings.eval)[0]
                 evaluation.scores["policy_return_mean"] = scores["return_mean"]

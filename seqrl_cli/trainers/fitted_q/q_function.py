@@ -17,6 +17,7 @@ from seqrl_cli.least_squares.bases.basis import Features
 from seqrl_cli.least_squares.design import Design
 from seqrl_cli.networks.perceptron import Perceptron, scales_of
 from seqrl_cli.numerics.arrays import Array
+from seqrl_cli.trainers.fitted_q.action_degree import degree_for_rewards
 from seqrl_cli.trainers.fitted_q.actions import make_actions
 from seqrl_cli.trainers.fitted_q.settings import FittedQSettings
 from seqrl_cli.trainers.fitted_q.transitions import Transitions
@@ -39,6 +40,7 @@ def frame_for(samples: Transitions, task: Task, gamma: float) -> State:
     if not task.choices:
         low, high = columns_of(task.action_space).bounds(samples.actions, slack=np.inf)
         frame["usual_actions"] = {"low": low, "high": high}
+        frame["action_degree"] = degree_for_rewards(samples, Domain(low, high))
     return frame
 
 

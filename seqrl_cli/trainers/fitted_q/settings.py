@@ -31,8 +31,8 @@ class LoggedData(TableSettings):
 
 class ValueArchitecture(Architecture):
     kind: Literal[BasisKind, "mlp"] = setting("rbf", "A basis over the state, or `mlp` for a perceptron.")
-    action_degree: Annotated[int, Field(ge=1, le=20)] = setting(
-        2, "The degree of Q as a polynomial in a continuous action."
+    action_degree: Annotated[int, Field(ge=1, le=20)] | Literal["auto"] = setting(
+        "auto", "The degree of Q as a polynomial in a continuous action. `auto`: 2, or what the rewards need."
     )
 
 
