@@ -22,6 +22,8 @@ MAX_CLASSES = 100
 MOST_NUMBERED_CLASSES = 10  # More numbers than this, among text, are measurements.
 FEWEST_BLANKS = 3  # From which `auto` learns what a missing input means.
 ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index|row|no|nr))|.*[a-z](Id|ID)")
+AMOUNT = re.compile(r"\W*\d|\S{1,3} \d+[.,]\d")  # How 61.4 kg, 4:35, 73/100, <0.5 and CHF 9.50 begin.
+NEARLY_ALL = 0.9  # Of a column's levels. Random codes often begin with a digit, but not this often.
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,7 @@ def read_rows(settings: FitSettings) -> Rows:
     codes = as_list(data.categories)
     free = [name for name in table.frame if name not in x + y + weight]
     columns = {name: Column.of(table, name, name in codes) for name in x + free}
-    if not y:
-        possible_outputs = [name for name in free if _may_be_output(columns[name], table)]
-        y = possible_outputs[-1:]
+    y = y or _default_output([columns[name] for name in free], table)
     inputs = [columns[name] for name in x or free if name not in y]
     if not x:
         inputs = _without_labels(inputs, table)
@@ -171,8 +171,30 @@ def _named_by_formula(
     return x, y
 
 
-def _may_be_output(column: Column, table: Table) -> bool:
-    return column.kind != "date" and not _is_label(column, table.frame[column.name])
+def _default_output(columns: list[Column], table: Table) -> list[str]:
+    """The last column that is no date, id or free text. Amounts are meant as the output, even as text."""
+    for column in reversed(columns):
+        is_label = _is_label(column, table.frame[column.name])
+        if column.kind == "date" or (is_label and not holds_amounts(column, table)):
+            continue
+        if column is columns[-1]:
+            log.info(f"{table.name}: predicting {column.name}; data.y names another output")
+        else:
+            log.warning(
+                f"{table.name}: predicting {column.name}, since the last column, {columns[-1].name}, "
+                "holds dates, ids or free text; name the output in data.y"
+            )
+        return [column.name]
+    return []
+
+
+def holds_amounts(column: Column, table: Table) -> bool:
+    """Whether a category's levels are really measurements: numbers with a unit or other text attached."""
+    if column.kind != "category" or ID_NAME.fullmatch(column.name):
+        return False
+    has_many = len(column.levels) > MOST_NUMBERED_CLASSES or _is_label(column, table.frame[column.name])
+    amounts = [level for level in column.levels if AMOUNT.match(level)]
+    return has_many and len(amounts) >= NEARLY_ALL * len(column.levels)
 
 
 def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
@@ -187,6 +209,11 @@ def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
         raise InputError(
             f"{table.name}: the output {y[0]} mixes numbers with text, such as {text!r}; "
             "list that in data.missing, or set data.classes to true"
+        )
+    if not data.classes and holds_amounts(column, table):
+        raise InputError(
+            f"{table.name}: the output {y[0]} holds text such as {column.levels[0][:60]!r}; write it as "
+            "plain numbers, name another column in data.y, or set data.classes to true"
         )
     if len(column.levels) > MAX_CLASSES:
         raise InputError(
