@@ -23,6 +23,7 @@ from seqrl_cli.trainers.forecast.regression.decomposition import (
 from seqrl_cli.trainers.forecast.regression.effects import supported
 from seqrl_cli.trainers.forecast.regression.glitches import last_break
 from seqrl_cli.trainers.forecast.regression.level import Rehearsal
+from seqrl_cli.trainers.forecast.regression.zeros import negligible_size
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
@@ -52,6 +53,8 @@ class Classical:
     floor: Array
     """0 where a target has never been negative, and -inf elsewhere. From here on, the horizon's axis is 1."""
     zero_share: Array
+    negligible: Array
+    """A median between 0 and this size is 0."""
     history: Array
     """How many values the series had."""
     findings: Findings = field(default_factory=Findings)
@@ -146,6 +149,7 @@ class Regression:
             is_telling = len(history) >= ESTABLISHED or self.statistics["never_negative"][target]
             if is_telling and history.min() >= 0:
                 found.floor[place] = 0
+                found.negligible[place] = negligible_size(history)
         return left
 
     def _slower_cycles(self, series: Series) -> list[str]:
@@ -213,6 +217,7 @@ def _blank(windows: int, horizon: int, targets: int, levels: int) -> Classical:
         familiarity=np.ones(shape),
         floor=np.full(by_window, -np.inf),
         zero_share=np.zeros(by_window),
+        negligible=np.zeros(by_window),
         history=np.zeros(by_window),
     )
 

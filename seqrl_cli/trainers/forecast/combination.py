@@ -54,6 +54,17 @@ class Parts:
         return np.where(self.classical.is_closed, np.nan, left)
 
     def combined(self, outputs: Outputs, mix: State) -> Forecast:
+        """The mixture, with a slow seller's median at exactly 0."""
+        forecast = self.mixture(outputs, mix)
+        if self.classical is None or self.forecaster.settings.train.loss == "squared":
+            return forecast
+        median = forecast.point
+        is_no_sale = (median > 0) & (median < self.classical.negligible)  # (windows, horizon, targets)
+        is_lower = np.array(mix["band"]["levels"]) <= 0.5  # (levels,)
+        quantiles = np.where(is_no_sale[..., None] & is_lower, 0, forecast.quantiles)
+        return Forecast(np.where(is_no_sale, 0, median), quantiles, forecast.mean)
+
+    def mixture(self, outputs: Outputs, mix: State) -> Forecast:
         """`mix` is what validation chose: the network's `share` and `band`, and a last `stretch`."""
         if self.classical is None:
             return _with_theta(outputs, mix)

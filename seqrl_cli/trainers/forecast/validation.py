@@ -117,11 +117,13 @@ class Validator:
     def _with_regression(self, outputs: Outputs) -> State:
         truth, levels = self.backtest.truth, self.settings.model.quantiles
         band = calibrate(outputs.network, outputs.scales, self.parts.as_left(truth), levels)
-        alone = self.parts.alone(outputs, {"band": band})
-        share = self._share(alone["network_alone"].point, alone["regression_alone"].point)
-        mix = {"share": share, "band": band, "stretch": 1.0}
+        mix: State = {"band": band, "stretch": 1.0}
+        # Medians are not yet rounded to 0, which would hide how the parts differ.
+        network = self.parts.mixture(outputs, mix | {"share": 1.0})
+        regression = self.parts.mixture(outputs, mix | {"share": 0.0})
+        mix["share"] = self._share(network.point, regression.point)
 
-        forecast = self.parts.combined(outputs, mix)
+        forecast = self.parts.mixture(outputs, mix)
         needed = needed_stretch(forecast.point, forecast.quantiles, truth, levels)
         trust = STRETCH_TRUST * self._independent / (self._independent + STRETCH_DOUBT)
         stretch = np.clip(needed, LEAST_STRETCH, MOST_STRETCH) ** trust

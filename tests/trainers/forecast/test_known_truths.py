@@ -157,6 +157,15 @@ def test_sparse_demand_has_a_mean_that_can_be_summed(train):
     assert forecast.y_mean.mean() == pytest.approx(0.3, rel=0.15)
 
 
+def test_a_slow_seller_has_a_median_of_zero_except_on_its_busy_day(train):
+    rates = np.array([[0.1] * 7, [0.3] * 7, [0.2] * 6 + [6], [5] * 7])  # (items, weekdays)
+    counts = np.random.default_rng(0).poisson(np.tile(rates, 40))
+    frame = pd.concat(dated(y, item=k) for k, y in enumerate(counts))
+    medians = train(frame, horizon=7, id="item").predict().y.to_numpy().reshape(rates.shape)
+    assert (medians[rates < 1] == 0).all()
+    np.testing.assert_allclose(medians[rates > 1], rates[rates > 1], atol=2)
+
+
 @pytest.mark.parametrize("length", [1, 2, 9])
 def test_a_short_history_gets_a_wide_band_and_a_warning(train, length):
     run = train(dated(100 + 5.0 * np.arange(length), step="MS"), horizon=6)

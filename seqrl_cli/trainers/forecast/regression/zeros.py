@@ -1,12 +1,14 @@
-"""Occasions that have always meant zero, such as a day when the shop is closed."""
+"""When to forecast exactly zero, as for a slow seller, or on a day when the shop is closed."""
 
 import numpy as np
 
 from seqrl_cli.numerics.arrays import Array, Indices, Mask
-from seqrl_cli.trainers.forecast.regression.decomposition import Series
+from seqrl_cli.trainers.forecast.regression.decomposition import MOST_ZEROS, Series
 
 BY_CHANCE = 0.01  # How often a run of zeros may be taken for a rule.
 FEWEST_TURNS = 3  # Of a cycle. A date that was zero only twice may have been a Sunday both times.
+RECENT = 100  # Values. They give the share of zeros to about 0.05, and forget a busier past.
+SMALL_SALE = 0.25  # The quantile of the sales. The very smallest may be a stray fraction.
 
 
 def always_zero(history: Array, kinds: Indices, fewest: int = 1) -> Mask:
@@ -39,3 +41,14 @@ def closed_rows(series: Series) -> Mask:
 
 def is_switch(column: Array) -> bool:
     return bool(((column == 0) | (column == 1) | np.isnan(column)).all())
+
+
+def negligible_size(history: Array) -> float:
+    """Half of a slow seller's small sale: a forecast below that is nearer to no sale. 0 for other series."""
+    first_sale = np.argmax(history != 0)  # Zeros before a launch say nothing of demand.
+    recent = history[first_sale:][-RECENT:]
+    sales = np.sort(recent[recent != 0])
+    is_slow = np.mean(recent == 0) > MOST_ZEROS
+    if not is_slow or not sales.size:
+        return 0.0
+    return float(sales[int(SMALL_SALE * len(sales))]) / 2
