@@ -23,7 +23,7 @@ from seqrl_cli.trainers.forecast.regression.decomposition import (
 from seqrl_cli.trainers.forecast.regression.effects import supported
 from seqrl_cli.trainers.forecast.regression.glitches import last_break
 from seqrl_cli.trainers.forecast.regression.level import Rehearsal
-from seqrl_cli.trainers.forecast.regression.zeros import negligible_size
+from seqrl_cli.trainers.forecast.regression.zeros import has_stopped, negligible_size
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
 
@@ -140,7 +140,10 @@ class Regression:
             found.mean[place] = mean
             found.gain[place] = gain[future]
             found.shift[place] = shift[future]
-            found.is_closed[place] = is_closed[future]
+            is_stopped = has_stopped(series.values, origins, self.data.main_season)  # (origins,)
+            if is_stopped[-1]:
+                found.findings.stopped.append((excerpt.number, target))
+            found.is_closed[place] = is_closed[future] | is_stopped[:, None]
             found.is_event[place] = clean.events[future].any(axis=2)
             found.familiarity[place] = _familiarity(clean, self.statistics["series"])[future]
 

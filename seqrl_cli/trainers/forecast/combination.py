@@ -90,7 +90,10 @@ class Parts:
         lowest = np.where(classical.is_closed, 0, classical.floor)
         highest = np.where(classical.is_closed, 0, np.inf)
         quantiles = (point[..., None] + offsets).clip(lowest[..., None], highest[..., None])
-        return Forecast(point.clip(lowest, highest), quantiles, mean.clip(lowest, highest))
+        # Markov's inequality: what is never negative has a mean of at least (1 - level) × each quantile.
+        least_means = (1 - np.array(band["levels"])) * quantiles
+        least_mean = np.where(lowest == 0, least_means.max(axis=-1), -np.inf)
+        return Forecast(point.clip(lowest, highest), quantiles, mean.clip(least_mean, highest))
 
     def alone(self, outputs: Outputs, mix: State) -> dict[str, Forecast]:
         """What each part forecasts without the other."""

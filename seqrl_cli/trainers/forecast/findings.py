@@ -18,6 +18,8 @@ class Findings:
     """The value, by series, target and step."""
     clipped: list[tuple[int, int]] = field(default_factory=list)
     """The series and term of each input that went far outside its range."""
+    stopped: list[tuple[int, int]] = field(default_factory=list)
+    """Each series and target that ends in a long run of zeros."""
 
     def add_glitches(self, series: int, target: int, first: int, before: Array, after: Array) -> None:
         for row in np.flatnonzero(np.isnan(after) & ~np.isnan(before)):
@@ -34,6 +36,12 @@ class Findings:
             names = ", ".join(dict.fromkeys(collection.terms[term][0] for _, term in self.clipped))
             where = _of(collection, self.clipped[0][0])
             log.warning("%s%s is far outside the range seen before, so its effect is capped", names, where)
+        if self.stopped:
+            series, target = self.stopped[0]
+            name = collection.targets[target] + _of(collection, series)
+            others = len(set(self.stopped)) - 1
+            more = f"; likewise {others:,} more" if others else ""
+            log.warning("%s ends in a long run of zeros, and is forecast to stay at 0%s", name, more)
 
     def _glitch(self, collection: Collection, key: tuple[int, int, int]) -> str:
         series, target, step = key

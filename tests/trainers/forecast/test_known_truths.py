@@ -7,6 +7,7 @@ import torch
 
 from seqrl_cli import InputError
 from seqrl_cli.trainers.forecast.bands import calibrate
+from seqrl_cli.trainers.forecast.regression.zeros import has_stopped
 from seqrl_cli.trainers.forecast.trainer import pinball
 from tests.trainers.forecast.conftest import QUICK
 
@@ -164,6 +165,26 @@ def test_a_slow_seller_has_a_median_of_zero_except_on_its_busy_day(train):
     medians = train(frame, horizon=7, id="item").predict().y.to_numpy().reshape(rates.shape)
     assert (medians[rates < 1] == 0).all()
     np.testing.assert_allclose(medians[rates > 1], rates[rates > 1], atol=2)
+
+
+def test_a_series_that_has_stopped_stays_at_zero_until_it_sells_again(train, caplog):
+    y = np.append(np.random.default_rng(0).poisson(50, 180), np.zeros(20))
+    run = train(dated(y), horizon=14)
+    assert (run.predict().filter(like="y") == 0).all(axis=None)
+    assert "y ends in a long run of zeros" in caplog.text
+    assert run.predict(dated(np.append(y, [50, 48, 53]))).y_mean.mean() > 10
+
+
+def test_only_a_pause_unlike_earlier_ones_is_a_stop():
+    y = np.repeat([5.0, 0, 5, 0, 5], [30, 10, 30, 25, 1])
+    origins = np.array([0, 33, 40, 41, 85, 95, 96])
+    assert origins[has_stopped(y, origins, season=7)].tolist() == [40, 95]
+
+
+def test_a_band_above_zero_has_a_mean_above_zero(train):
+    y = np.maximum(200 - 2 * np.arange(100) + noise(100, 5), 0)
+    forecast = train(dated(y), horizon=7).predict()
+    assert (forecast.y_mean >= 0.099 * forecast["y_q0.9"]).all()
 
 
 @pytest.mark.parametrize("length", [1, 2, 9])

@@ -9,6 +9,9 @@ BY_CHANCE = 0.01  # How often a run of zeros may be taken for a rule.
 FEWEST_TURNS = 3  # Of a cycle. A date that was zero only twice may have been a Sunday both times.
 RECENT = 100  # Values. They give the share of zeros to about 0.05, and forget a busier past.
 SMALL_SALE = 0.25  # The quantile of the sales. The very smallest may be a stray fraction.
+SHORTEST_STOP = 7  # Steps. Fewer zeros may be a break or an outage.
+# A slow seller's latest pause is so many times the longest of so many others once in about 200 cases.
+BEYOND_A_PAUSE, FEWEST_PAUSES = 2, 20
 
 
 def always_zero(history: Array, kinds: Indices, fewest: int = 1) -> Mask:
@@ -52,3 +55,21 @@ def negligible_size(history: Array) -> float:
     if not is_slow or not sales.size:
         return 0.0
     return float(sales[int(SMALL_SALE * len(sales))]) / 2
+
+
+def has_stopped(values: Array, origins: Indices, season: int) -> Mask:
+    """For each origin: whether it follows a season or more of zeros, far longer than any earlier pause."""
+    seen = np.flatnonzero(~np.isnan(values))
+    sales = np.flatnonzero(values[seen])  # Their places among the values seen.
+    if len(sales) < FEWEST_PAUSES or len(sales) == len(seen):
+        return np.zeros(len(origins), bool)
+    pauses = np.diff(sales, prepend=-1) - 1  # (sales,): the zeros just before each.
+    longest_pauses = np.maximum.accumulate(pauses)
+
+    seen_before = np.searchsorted(seen, origins)  # (origins,)
+    sales_before = np.searchsorted(sales, seen_before)
+    last_sale = sales_before - 1
+    zeros_since = seen_before - sales[last_sale] - 1
+    is_long = zeros_since >= max(SHORTEST_STOP, season)
+    is_unheard_of = zeros_since > BEYOND_A_PAUSE * longest_pauses[last_sale]
+    return is_long & is_unheard_of & (sales_before >= FEWEST_PAUSES)
