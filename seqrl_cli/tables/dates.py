@@ -46,6 +46,13 @@ def are_dates(cells: pd.Series, share: float = 0.5) -> bool:
     return is_date.mean() > share
 
 
+def are_clocks(cells: pd.Series) -> bool:
+    """Whether most of this text is times of day, such as 18:30 or 6 pm. A bare 18 could be anything."""
+    text = cells.str.lower()
+    is_clock = text.str.match(CLOCK) & text.str.contains(":|am|pm")
+    return is_clock.mean() > 0.5
+
+
 def parse_dates(
     cells: pd.Series, complain: Complaint, pattern: str | None = None, order: str | None = None
 ) -> Dates:

@@ -1,4 +1,4 @@
-"""Typed columns as numbers for a model: a category as columns of 0 and 1, and a date as a count of days."""
+"""Typed columns as numbers for a model: a category as columns of 0 and 1, a date as days, a time as hours."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,7 +8,7 @@ import pandas as pd
 
 from seqrl_cli.contract import InputError
 from seqrl_cli.tables.columns import loosely
-from seqrl_cli.tables.dates import are_dates, each_once, parse_dates
+from seqrl_cli.tables.dates import are_clocks, are_dates, each_once, parse_clocks, parse_dates
 from seqrl_cli.tables.numbers import SAMPLE_CELLS
 from seqrl_cli.tables.settings import MISSING
 from seqrl_cli.tables.table import Table
@@ -19,7 +19,7 @@ class Column:
     """What training saw of a column, so that new rows are encoded alike. `vars` of it can be saved."""
 
     name: str
-    kind: Literal["number", "date", "category"] = "number"
+    kind: Literal["number", "date", "clock", "category"] = "number"
     levels: list[str] = field(default_factory=list)
     """The commonest comes first. It is the reference, which has no column of its own."""
     first_day: str = ""
@@ -35,14 +35,20 @@ class Column:
         if not is_category and are_dates(cells[:SAMPLE_CELLS]):
             moments, order = _moments(table, name, None)
             return cls(name, "date", first_day=f"{moments.min():%Y-%m-%d}", date_order=order)
+        if not is_category and are_clocks(cells[:SAMPLE_CELLS]):
+            return cls(name, "clock")
         counts = _labels(cells).value_counts(sort=False).sort_values(ascending=False, kind="stable")
         spellings = pd.Series(counts.index)
         return cls(name, "category", spellings[~spellings.map(loosely).duplicated()].tolist())
 
     @property
     def terms(self) -> list[str]:
-        terms = [f"{self.name} (days from {self.first_day})" if self.kind == "date" else self.name]
-        if self.kind == "category":
+        terms = [self.name]
+        if self.kind == "date":
+            terms = [f"{self.name} (days from {self.first_day})"]
+        elif self.kind == "clock":
+            terms = [f"{self.name} (hours from 0:00)"]
+        elif self.kind == "category":
             terms = [f"{self.name}={level}" for level in self.levels[1:]]
         return terms if self.usual is None else [*terms, f"{self.name} missing"]
 
@@ -51,11 +57,13 @@ class Column:
         return (_labels(cells) if cells.dtype.kind == "O" else cells).isna().to_numpy()
 
     def values(self, table: Table) -> np.ndarray:
-        """The number, the days or the level's place. NaN where it is missing, or a level is new."""
+        """The number, days, hours or level's place. NaN where it is missing, or a level is new."""
         cells = table.frame[self.name]
         if self.kind == "date":
             moments, _ = _moments(table, self.name, self.date_order)
             return ((moments - pd.Timestamp(self.first_day)) / pd.Timedelta(days=1)).to_numpy(float)
+        if self.kind == "clock":
+            return _hours(table, self.name)
         if self.kind == "category":
             places = {loosely(level): place for place, level in enumerate(self.levels)}
             codes, labels = pd.factorize(_labels(cells))
@@ -92,11 +100,26 @@ def _labels(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.str.lower().isin(set(MISSING) - {"none"}))
 
 
+def _present(cells: pd.Series) -> pd.Series:
+    is_text = cells.dtype.kind != "M"
+    return _labels(cells).dropna() if is_text else cells.dropna()
+
+
+def _hours(table: Table, name: str) -> np.ndarray:
+    present = _present(table.frame[name])
+
+    def complain(row: int, problem: str) -> InputError:
+        place = table.where(present.index[row])
+        return InputError(f"{place}: {name} {problem}, or write the column as plain numbers")
+
+    since_midnight, _ = parse_clocks(present, complain)
+    hours = pd.Series(since_midnight / np.timedelta64(1, "h"), present.index)
+    return hours.reindex(table.frame.index).to_numpy()
+
+
 def _moments(table: Table, name: str, order: str | None) -> tuple[pd.Series, str | None]:
     cells = table.frame[name]
-    if cells.dtype.kind != "M":  # Not yet dates.
-        cells = _labels(cells)
-    present = cells.dropna()
+    present = _present(cells)
 
     def complain(row: int, problem: str) -> InputError:
         problem = problem.partition("set data.date_format")[0].removesuffix(", or ").removesuffix("; ")

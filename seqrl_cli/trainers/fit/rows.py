@@ -63,6 +63,18 @@ class Rows:
             raise InputError(f"data.holdout leaves only one class of {classes.name} to fit; lower it")
         return replace(self, columns=columns, classes=classes)
 
+    def warn_of_doubtful_categories(self) -> None:
+        """A model learns each level alone, and can predict nothing for a new one."""
+        table = self.table
+        for column in self.columns:
+            if column.kind != "category" or column.name in as_list(self.data.categories):
+                continue
+            if _holds_amounts(column, table) or _is_label(column, table.frame[column.name]):
+                log.warning(
+                    f"{table.name}: {_described(column)}, taken as {len(column.levels):,} unrelated "
+                    "categories; write it as plain numbers, or confirm that in data.categories"
+                )
+
     def _outputs(self) -> np.ndarray:
         """For classes, a column for each. One that training never saw is all 0, and so is always missed."""
         if self.classes is None:
@@ -175,7 +187,7 @@ def _default_output(columns: list[Column], table: Table) -> list[str]:
     """The last column that is no date, id or free text. Amounts are meant as the output, even as text."""
     for column in reversed(columns):
         is_label = _is_label(column, table.frame[column.name])
-        if column.kind == "date" or (is_label and not holds_amounts(column, table)):
+        if column.kind == "date" or (is_label and not _holds_amounts(column, table)):
             continue
         if column is columns[-1]:
             log.info(f"{table.name}: predicting {column.name}; data.y names another output")
@@ -188,7 +200,7 @@ def _default_output(columns: list[Column], table: Table) -> list[str]:
     return []
 
 
-def holds_amounts(column: Column, table: Table) -> bool:
+def _holds_amounts(column: Column, table: Table) -> bool:
     """Whether a category's levels are really measurements: numbers with a unit or other text attached."""
     if column.kind != "category" or ID_NAME.fullmatch(column.name):
         return False
@@ -210,10 +222,10 @@ def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
             f"{table.name}: the output {y[0]} mixes numbers with text, such as {text!r}; "
             "list that in data.missing, or set data.classes to true"
         )
-    if not data.classes and holds_amounts(column, table):
+    if not data.classes and _holds_amounts(column, table):
         raise InputError(
-            f"{table.name}: the output {y[0]} holds text such as {column.levels[0][:60]!r}; write it as "
-            "plain numbers, name another column in data.y, or set data.classes to true"
+            f"{table.name}: the output {_described(column)}; write it as plain numbers, "
+            "name another column in data.y, or set data.classes to true"
         )
     if len(column.levels) > MAX_CLASSES:
         raise InputError(
@@ -243,12 +255,28 @@ def _bearing_blanks(column: Column, table: Table) -> Column:
 
 def _without_labels(columns: list[Column], table: Table) -> list[Column]:
     """Ids and free text tell rows apart, and say nothing about new ones."""
-    labels = [column.name for column in columns if _is_label(column, table.frame[column.name])]
-    if len(labels) == len(columns):
-        return columns
-    if labels:
-        log.info(f"{table.name}: left out ids and free text ({', '.join(labels)}); data.x names the inputs")
-    return [column for column in columns if column.name not in labels]
+    labels = [column for column in columns if _is_label(column, table.frame[column.name])]
+    kept = [column for column in columns if column not in labels]
+    if not kept:  # A numbered row may still show a trend.
+        kept = [column for column in columns if column.kind == "number"]
+    left_out = [column for column in labels if column not in kept]
+    if left_out and not kept:
+        raise InputError(
+            f"{table.name}: the input {_described(left_out[0])}, which seldom repeats and so says nothing "
+            "about new rows; write it as plain numbers, or name it in data.x to use it as categories"
+        )
+    for column in left_out:
+        if _holds_amounts(column, table):
+            log.warning(f"{table.name}: {_described(column)}, and is left out; write it as plain numbers")
+    if left_out:
+        names = ", ".join(column.name for column in left_out)
+        log.info(f"{table.name}: left out ids and free text ({names}); data.x names the inputs")
+    return kept
+
+
+def _described(column: Column) -> str:
+    example = column.levels[0][:60]
+    return f"{column.name} holds text such as {example!r}"
 
 
 def _is_label(column: Column, cells: pd.Series) -> bool:

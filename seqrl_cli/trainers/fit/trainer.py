@@ -23,6 +23,8 @@ Solver = Callable[[FitSettings, Dataset, Samples], tuple[State, Metrics]]
 
 def fit_trainer(settings: FitSettings, dataset: Dataset) -> Trainer:
     settings = _resolved(settings, dataset)
+    if dataset.rows:
+        dataset.rows.warn_of_doubtful_categories()
     dataset = dataset.grouped(settings.data.copies_together)
     if settings.model.kind == "mlp":
         from seqrl_cli.trainers.fit.descent import PerceptronTrainer
