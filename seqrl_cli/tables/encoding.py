@@ -13,6 +13,8 @@ from seqrl_cli.tables.numbers import SAMPLE_CELLS
 from seqrl_cli.tables.settings import MISSING
 from seqrl_cli.tables.table import Table
 
+CYCLE_DAYS = {"weekday": 7, "hour": 1}  # The days after which each comes round again.
+
 
 @dataclass(frozen=True)
 class Column:
@@ -26,6 +28,8 @@ class Column:
     date_order: str | None = None
     usual: float | None = None
     """What stands in for a missing cell, which one more term then marks. With None, it stays missing."""
+    cycles: dict[str, list[str]] = field(default_factory=dict)
+    """A date's weekday or hour, if it matters, with the levels seen. Each is encoded as a category is."""
 
     @classmethod
     def of(cls, table: Table, name: str, is_category: bool = False) -> "Column":
@@ -50,6 +54,8 @@ class Column:
             terms = [f"{self.name} (hours from 0:00)"]
         elif self.kind == "category":
             terms = [f"{self.name}={level}" for level in self.levels[1:]]
+        for cycle, levels in self.cycles.items():
+            terms += [f"{self.name} {cycle}={level}" for level in levels[1:]]
         return terms if self.usual is None else [*terms, f"{self.name} missing"]
 
     def is_blank(self, table: Table) -> np.ndarray:
@@ -84,7 +90,25 @@ class Column:
             marks = [is_blank]
         if self.kind == "category":
             values = np.where(np.isnan(values), np.nan, values == np.arange(1, len(self.levels)))
-        return np.hstack([values, *marks])
+        switches = [self.switches(cycle, levels, table) for cycle, levels in self.cycles.items()]
+        return np.hstack([values, *switches, *marks])
+
+    def levels_in(self, cycle: str, table: Table) -> list[str]:
+        """The weekdays or hours that these dates have, with the commonest first."""
+        counts = self._in_cycle(cycle, table).value_counts(sort=False)
+        return counts.sort_values(ascending=False, kind="stable").index.tolist()
+
+    def switches(self, cycle: str, levels: list[str], table: Table) -> np.ndarray:
+        """(rows, levels - 1). NaN for a new level. A missing date counts as the first level."""
+        labels = self._in_cycle(cycle, table).fillna(levels[0])
+        places = pd.Index(levels).get_indexer(labels)[:, None]  # A new level has the place -1.
+        return np.where(places < 0, np.nan, places == np.arange(1, len(levels)))
+
+    def _in_cycle(self, cycle: str, table: Table) -> pd.Series:
+        moments, _ = _moments(table, self.name, self.date_order)
+        if cycle == "weekday":
+            return moments.dt.day_name()
+        return moments.dt.hour.map({hour: f"{hour}:00" for hour in range(24)})
 
 
 def encode(columns: list[Column], table: Table) -> np.ndarray:

@@ -165,7 +165,8 @@ class Fitted(ABC):
         if gaps.any():
             for column in reversed(self.columns):
                 lacks = np.isnan(column.encoded(table)).any(axis=1)
-                reasons[lacks] = f"{column.name} has a category that training never saw"
+                level = "weekday or hour" if column.cycles else "category"
+                reasons[lacks] = f"{column.name} has a {level} that training never saw"
                 reasons[lacks & column.is_blank(table)] = f"{column.name} is missing"
             x[gaps] = self.domain.centre
         self.warn_of_rows(table, x, reasons)

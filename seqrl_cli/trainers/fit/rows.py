@@ -15,6 +15,7 @@ from seqrl_cli.tables.numbers import SAMPLE_CELLS, TRUTHS, NotANumber
 from seqrl_cli.tables.reading import read_cells, with_types
 from seqrl_cli.tables.settings import as_list
 from seqrl_cli.tables.table import LARGEST, Cells, Table
+from seqrl_cli.trainers.fit.cycles import with_cycles
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 
 MAX_INPUTS = 2000
@@ -33,6 +34,7 @@ class Rows:
     outputs: list[str]
     classes: Column | None
     data: FitData
+    seeks_cycles: bool
 
     def samples(self, with_lines: bool) -> Samples:
         table = self.table
@@ -54,14 +56,21 @@ class Rows:
         return _without_weightless(samples, table.name)
 
     def learnt_from(self, lines: Any) -> "Rows":
-        """The same table, with the levels, classes and medians that these of its lines show."""
+        """The same table, with the levels, classes, medians and cycles that these of its lines show."""
         seen = self.table.rows(np.isin(self.table.lines, lines))
         columns = [_relearnt(column, seen) for column in self.columns]
         _require_few_inputs(columns, seen)
         classes = _classes(seen, self.outputs, self.data) if self.classes else None
         if classes and len(classes.levels) < 2:
             raise InputError(f"data.holdout leaves only one class of {classes.name} to fit; lower it")
-        return replace(self, columns=columns, classes=classes)
+        learnt = replace(self, table=seen, columns=columns, classes=classes).with_cycles()
+        return replace(learnt, table=self.table)
+
+    def with_cycles(self) -> "Rows":
+        has_dates = any(column.kind == "date" for column in self.columns)
+        if not (self.seeks_cycles and has_dates):
+            return self
+        return replace(self, columns=with_cycles(self.columns, self.table, self._outputs()))
 
     def warn_of_doubtful_categories(self) -> None:
         """A model learns each level alone, and can predict nothing for a new one."""
@@ -111,7 +120,8 @@ def read_rows(settings: FitSettings) -> Rows:
     classes = _classes(table, y, data)
     if classes and classes.is_blank(table).any():
         table = table.rows(~classes.is_blank(table))
-    if settings.model.chosen_kind == "auto":
+    is_auto = settings.model.chosen_kind == "auto"
+    if is_auto:
         table = table.complete(y + weight)
         inputs = [_bearing_blanks(column, table) for column in inputs]
     else:
@@ -119,7 +129,7 @@ def read_rows(settings: FitSettings) -> Rows:
     numbers = [column.name for column in inputs if column.kind == "number"] + ([] if classes else y)
     for name in numbers + weight:
         table.require_range(name, 0 if name in weight else -LARGEST)
-    return Rows(table, inputs, y, classes, data)
+    return Rows(table, inputs, y, classes, data, seeks_cycles=is_auto).with_cycles()
 
 
 def _read(settings: FitSettings, weight: list[str]) -> tuple[Table, list[str], list[str]]:
@@ -240,7 +250,7 @@ def _relearnt(column: Column, seen: Table) -> Column:
     if column.kind == "category":
         fresh = Column.of(seen, column.name, is_category=True)
     else:
-        fresh = replace(column, usual=None)
+        fresh = replace(column, usual=None, cycles={})
     return fresh if column.usual is None else _bearing_blanks(fresh, seen)
 
 

@@ -1,6 +1,7 @@
 """Columns and rows that are easily taken for something else."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from seqrl_cli.contract import InputError
@@ -48,3 +49,28 @@ def test_text_that_seldom_repeats_is_never_silently_an_input(fit):
     assert "size holds text such as '0 cm', and is left out" in beside_another.record.warnings[0]
     repeated = fit({"size": sizes[:15] * 2, "y": x}, model__degree=1)
     assert "taken as 15 unrelated categories" in repeated.record.warnings[0]
+
+
+@pytest.mark.parametrize("holdout", [0, 0.2])
+def test_a_weekend_is_found_beside_a_season(fit, holdout):
+    dates = pd.date_range("2023-01-02", periods=140)
+    truth = 100 + 50 * np.sin(np.arange(140) / 20) + 10 * (dates.day_of_week >= 5)
+    noise = np.random.default_rng(0).normal(0, 1, 140)
+    run = fit({"date": dates, "y": truth + noise}, data__holdout=holdout)
+    assert run.predict({"date": dates[70:77]}).y_pred.tolist() == pytest.approx(truth[70:77], abs=1.5)
+    assert run.evaluate().scores == pytest.approx(run.record.scores)
+    assert run.figures()
+
+
+def test_an_hour_is_found_and_a_new_one_gets_a_reason(fit):
+    dates = pd.date_range("2023-01-02", periods=60, freq="8h")
+    run = fit({"at": dates, "y": 5.0 * (dates.hour == 8)})
+    predicted = run.predict({"at": ["2023-02-01 08:00", "2023-02-01 16:00", "2023-02-01 03:00"]})
+    assert predicted.y_pred.tolist() == pytest.approx([5, 0, np.nan], abs=1e-3, nan_ok=True)
+    assert predicted.reason[2] == "at has a weekday or hour that training never saw"
+
+
+def test_a_plain_trend_gets_no_weekdays(fit):
+    y = 3 + 2 * np.arange(50)
+    run = fit({"date": pd.date_range("2023-01-02", periods=50), "y": y})
+    assert "y = 3 + 2*[date (days from 2023-01-02)]" in run.record.notes
