@@ -14,7 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.tables.columns import Request
-from seqrl_cli.tables.layout import HEAD_ROWS, WORDS, Row, find_header, footer_line, rows_to_keep
+from seqrl_cli.tables.layout import HEAD_ROWS, WORDS, Row, find_header, footer_line, last_label, rows_to_keep
 from seqrl_cli.tables.numbers import is_number, reads_two_ways
 from seqrl_cli.tables.settings import TableSettings
 from seqrl_cli.tables.table import Cells
@@ -116,7 +116,7 @@ class _Body:
         self.width = len(header.cells)
         self.start = sum(map(len, itertools.islice(io.BytesIO(text), header.line)))
         self.comment_lines = self._blank_comments() if b"\n#" in text else []
-        self.end = self._footer_start(request)
+        self.end, self.last_label = self._end_of_data(request)
         self.short_row: InputError | None = None
 
     def cells(self, chosen: dict[int, str], types: dict[int, pa.DataType]) -> Cells:
@@ -134,7 +134,14 @@ class _Body:
             table = table.filter(kept)
             lines = lines[kept]
         columns = dict(zip(chosen.values(), table.columns, strict=False))
-        return Cells(self.name, columns, lines, separator=self.separator, short_row=self.short_row)
+        return Cells(
+            self.name,
+            columns,
+            lines,
+            separator=self.separator,
+            short_row=self.short_row,
+            last_label=self.last_label,
+        )
 
     def _parse(self, data: memoryview, types: dict[int, pa.DataType]) -> pa.Table:
         titles = [str(position) for position in range(self.width)]
@@ -171,7 +178,8 @@ class _Body:
         cells = next(csv.reader([line], delimiter=self.separator))
         return len(cells) == self.width and cells[0] != "#" and any(map(is_number, cells))
 
-    def _footer_start(self, request: Request) -> int:
+    def _end_of_data(self, request: Request) -> tuple[int, str]:
+        """Where the footer starts, and the label of the row above it."""
         tail = max(self.start, self.text.rfind(b"\n", 0, -TAIL_BYTES) + 1)
         first_line = self.text.count(b"\n", 0, tail) + 1
         rows: list[Row] = []
@@ -179,10 +187,11 @@ class _Body:
             rows = list(_rows(self.text[tail:], self.separator, first_line))
         line = footer_line(rows, self.header, request, self.name, functools.cache(self._recurs))
         if line is None:
-            return len(self.text)
-        last_kept = max(row.line for row in rows if row.line < line)
+            return len(self.text), last_label(rows)
+        above = [row for row in rows if row.line < line]
+        last_kept = above[-1].line
         kept_lines = itertools.islice(io.BytesIO(self.text[tail:]), last_kept - first_line + 1)
-        return tail + sum(map(len, kept_lines))
+        return tail + sum(map(len, kept_lines)), last_label(above)
 
     def _recurs(self, label: str) -> bool:
         starts_row = rb'\n *"?%b"? *%b' % (re.escape(label.encode()), re.escape(self.separator.encode()))

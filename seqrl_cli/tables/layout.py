@@ -137,6 +137,12 @@ def footer_line(
     return None
 
 
+def last_label(rows: list[Row]) -> str:
+    """The first word among the cells of the last row, even in a column that is not read."""
+    last = next((row.filled for row in reversed(rows) if row.filled), [])
+    return next(filter(_is_word, last), "")
+
+
 def _is_named_total(row: Row, above: list[Row], is_whole: bool) -> bool:
     """Whether `Total` is one name among others, as its numbers are not the sums of those above."""
     if not (row.filled[0].lower().startswith("total") and _is_word(above[-1].filled[0])):

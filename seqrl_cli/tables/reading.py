@@ -82,7 +82,7 @@ def with_types(cells: Cells, request: Request, settings: TableSettings, usual_ma
     in_order = {name: columns[name] for name in kinds if name in columns}
     frame = pd.DataFrame(in_order, range(len(cells.lines)), copy=False)
     pa.default_memory_pool().release_unused()
-    return Table(frame, cells.name, cells.lines, cells.unit, mark, cells.given)
+    return Table(frame, cells.name, cells.lines, cells.unit, mark, cells.given, cells.last_label)
 
 
 def _kind(cells: Cells, name: str, request: Request, settings: TableSettings) -> Kind:

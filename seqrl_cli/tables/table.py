@@ -25,6 +25,8 @@ class Cells:
     """The complaint about a row that ends early, which only a series in a row may do."""
     given: pd.DataFrame | None = None
     """The user's own DataFrame, if that is the source."""
+    last_label: str = ""
+    """A word in the last row of a text file or workbook, which may be the name of a total."""
 
     def error(self, row: int, column: str, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {self.lines[row]}, column {column!r}: {problem}")
@@ -38,6 +40,7 @@ class Table:
     unit: str
     decimal: str = "."
     given: pd.DataFrame | None = None
+    last_label: str = ""
 
     def where(self, row: int) -> str:
         """The place in the source of the frame's row, counted from 0."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from seqrl_cli.contract import InputError, suggestion
 from seqrl_cli.tables.columns import Request, loosely, numbered_titles
-from seqrl_cli.tables.layout import HEAD_ROWS, Row, find_header, footer_line, rows_to_keep
+from seqrl_cli.tables.layout import HEAD_ROWS, Row, find_header, footer_line, last_label, rows_to_keep
 from seqrl_cli.tables.table import Cells
 
 IN_MEMORY = "the input"
@@ -32,7 +32,7 @@ def read_workbook(data: bytes, name: str, request: Request, sheet: str | None) -
     columns = {}
     for i, title in chosen.items():
         columns[title] = _to_arrow([row.cells[i] for row in body])
-    return Cells(name, columns, pd.Index([row.line for row in body]), "row")
+    return Cells(name, columns, pd.Index([row.line for row in body]), "row", last_label=last_label(body))
 
 
 def _find_sheet(data: bytes, name: str, request: Request, sheet: str | None) -> tuple[str, list[Row]]:

@@ -17,6 +17,7 @@ from seqrl_cli.tables.settings import as_list
 from seqrl_cli.tables.table import LARGEST, Cells, Table
 from seqrl_cli.trainers.fit.cycles import with_cycles
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
+from seqrl_cli.trainers.fit.totals import without_total
 
 MAX_INPUTS = 2000
 MAX_CLASSES = 100
@@ -117,6 +118,14 @@ def read_rows(settings: FitSettings) -> Rows:
         raise InputError(f"{table.name} needs an input and an output column; set data.x and data.y")
     _require_few_inputs(inputs, table)
 
+    number_inputs = [column.name for column in inputs if column.kind == "number"]
+    number_outputs = [name for name in y if table.frame[name].dtype.kind == "f"]
+    numbers = number_inputs + number_outputs
+    data_rows = without_total(table, numbers)
+    if data_rows is not table:  # The total's label is no category.
+        table = data_rows
+        inputs = [_relearnt(column, table) for column in inputs]
+
     classes = _classes(table, y, data)
     if classes and classes.is_blank(table).any():
         table = table.rows(~classes.is_blank(table))
@@ -126,7 +135,6 @@ def read_rows(settings: FitSettings) -> Rows:
         inputs = [_bearing_blanks(column, table) for column in inputs]
     else:
         table = table.complete([column.name for column in inputs] + y + weight)
-    numbers = [column.name for column in inputs if column.kind == "number"] + ([] if classes else y)
     for name in numbers + weight:
         table.require_range(name, 0 if name in weight else -LARGEST)
     return Rows(table, inputs, y, classes, data, seeks_cycles=is_auto).with_cycles()

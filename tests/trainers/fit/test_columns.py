@@ -74,3 +74,26 @@ def test_a_plain_trend_gets_no_weekdays(fit):
     y = 3 + 2 * np.arange(50)
     run = fit({"date": pd.date_range("2023-01-02", periods=50), "y": y})
     assert "y = 3 + 2*[date (days from 2023-01-02)]" in run.record.notes
+
+
+@pytest.mark.parametrize("named", [{}, {"data__x": "staff", "data__y": "sales"}], ids=str)
+def test_a_labelled_last_row_of_sums_is_left_out(fit, named):
+    table = pd.DataFrame({"shop": list("abcdef"), "staff": np.arange(1, 7)})
+    table["sales"] = 10 + 20 * table.staff
+    table.loc[6] = ["All shops", 21, 480]
+    run = fit(table, **named)
+    assert "line 8: left out 'All shops'" in run.record.warnings[0]
+    assert run.predict({"staff": [2.5]}).sales_pred[0] == pytest.approx(60)
+    assert run.evaluate().scores == pytest.approx(run.record.scores)
+
+
+def test_sums_with_no_label_are_kept_with_a_warning(fit):
+    x, y = [1, 2, 3, 4, 5, 15], [3, 1, 4, 1, 5, 14]
+    run = fit({"x": x, "y": y}, model__degree=1)
+    assert "if it is a total, remove it" in run.record.warnings[0]
+    assert run.predict({"x": [2]}).y_pred[0] == pytest.approx(np.polyval(np.polyfit(x, y, 1), 2))
+
+
+def test_a_doubling_series_has_no_total(fit):
+    dose = 2.0 ** np.arange(12)
+    assert not fit({"tube": list("abcdefghijkl"), "dose": dose, "y": 3 * dose}).record.warnings
