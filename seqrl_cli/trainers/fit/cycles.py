@@ -51,7 +51,7 @@ def _helps(column: Column, cycle: str, table: Table, x: Array, y: Array) -> bool
         return False
 
     bends = int(min(repeats, rows / ROWS_PER_BEND, MOST_BENDS))  # More could follow the cycle itself.
-    trend = _bends(days[is_known], bends)  # (rows, bends)
+    trend = _trend_terms(days[is_known], bends)  # (rows, terms)
     switches = column.switches(cycle, levels, table)[is_known]  # (rows, levels - 1)
     y = y[is_known]
     error_without = _left_out_error([x[is_known], trend], y)  # (outputs,)
@@ -62,10 +62,11 @@ def _helps(column: Column, cycle: str, table: Table, x: Array, y: Array) -> bool
     return bool((varies & (gain > by_chance)).any())
 
 
-def _bends(days: Array, count: int) -> Array:
-    """Terms |day - knot|. With the day itself, they add up to any broken line with corners at the knots."""
-    knots = np.quantile(days, np.linspace(0, 1, count + 2))[1:-1]
-    return abs(days[:, None] - knots)
+def _trend_terms(days: Array, count: int) -> Array:
+    """With the day itself, these terms add up to any cubic spline with this many knots."""
+    t = (days - days.min()) / np.ptp(days)
+    knots = np.quantile(t, np.linspace(0, 1, count + 2))[1:-1]
+    return np.column_stack([t**2, t**3, abs(t[:, None] - knots) ** 3])
 
 
 def _left_out_error(terms: list[Array], y: Array) -> Array:

@@ -70,6 +70,12 @@ def test_an_hour_is_found_and_a_new_one_gets_a_reason(fit):
     assert predicted.reason[2] == "at has a weekday or hour that training never saw"
 
 
+def test_a_slow_curve_is_not_taken_for_a_cycle(fit):
+    y = np.sin(np.arange(60) / 10) + np.random.default_rng(0).normal(0, 0.01, 60)
+    run = fit({"at": pd.date_range("2023-01-02", periods=60, freq="h"), "y": y})
+    assert run.predict({"at": ["2023-01-02 10:30"]}).y_pred[0] == pytest.approx(np.sin(1.05), abs=0.01)
+
+
 def test_a_plain_trend_gets_no_weekdays(fit):
     y = 3 + 2 * np.arange(50)
     run = fit({"date": pd.date_range("2023-01-02", periods=50), "y": y})
