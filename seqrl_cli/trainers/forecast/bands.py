@@ -17,6 +17,7 @@ LEAST_STRETCH = 0.1  # So that a span with no errors cannot close the band.
 STRETCH_TRUST = 0.5  # The power of the needed stretch that is used. The next span may be calmer or wilder.
 STRETCH_DOUBT = 20  # Errors that it takes to earn half of that power.
 ALLOWANCE = 2  # A few errors understate the rest, so their quantiles widen by this / √count.
+FREAK = 10  # Times the upper quartile of the errors' sizes. For normal errors, that is over 11 deviations.
 
 
 def plain_band(horizon: int, targets: int, levels: list[float]) -> State:
@@ -37,13 +38,20 @@ def calibrate(outputs: Array, scales: Array, truth: Array, levels: list[float]) 
         if needed < OVERFITTED:
             trust = STRETCH_TRUST * count / (count + STRETCH_DOUBT)
             return band | {"stretch": max(needed, LEAST_STRETCH) ** trust}
-    sizes = abs(errors).mean(axis=0).filled(abs(errors).mean())  # (horizon, targets)
+    usual = _without_freaks(abs(errors))
+    sizes = usual.mean(axis=0).filled(usual.mean())  # (horizon, targets)
     spread = rising(sizes) + 1e-300
     pooled = (errors / spread).compressed()
     both_ways = [pooled, -pooled]  # One span's errors lean one way by chance.
     widening = 1 + ALLOWANCE / math.sqrt(count)
     quantiles = np.quantile(both_ways, levels) * widening  # (levels,)
     return band | {"stretch": 0.0, "offsets": spread[..., None] * quantiles}
+
+
+def _without_freaks(sizes: np.ma.MaskedArray) -> np.ma.MaskedArray:
+    """A freak error belongs to its date. It says nothing of the steps ahead at which it happened to fall."""
+    upper_quartile = np.quantile(sizes.compressed(), 0.75)
+    return np.ma.masked_greater(sizes, FREAK * upper_quartile) if upper_quartile else sizes
 
 
 def needed_stretch(point: Array, quantiles: Array, truth: Array, levels: list[float]) -> float:

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 
 MOST_DRAWN_SERIES = 250  # Enough to show how errors grow with the step.
 UNTESTED = "the history is too short for a test, so this forecast could not be tested; its band is a guess"
+CLEAR_LOSS = 1.2  # Times a baseline's error. A short test often shows a smaller loss by chance.
+LOSES_TO_THE_SEASON = (
+    "the model loses to `seasonal_naive` on mase; the history before the test may hold too few seasons "
+    "to learn from, so see backtest.csv for where it missed"
+)
 
 
 class ForecastModel:
@@ -97,7 +102,8 @@ class ForecastModel:
         notes = self._notes("Test scores", panel, report)
         if tables.every_nth_origin(backtest) > 1:
             notes.append(f"backtest.csv has one forecast in {tables.every_nth_origin(backtest)}.")
-        return Evaluation(report["scores"], report["baselines"], notes, artefacts, self._leaks(backtest))
+        warnings = self._leaks(backtest) + _seasonal_verdict(report)
+        return Evaluation(report["scores"], report["baselines"], notes, artefacts, warnings)
 
     def _without_a_test(self, panel: Panel) -> Evaluation:
         report = self.mix["report"]
@@ -108,7 +114,7 @@ class ForecastModel:
             return Evaluation(undefined, {"naive": undefined}, [_extent(panel)], warnings=[UNTESTED])
         notes = self._notes("With data.holdout 0, these are validation scores", panel, report)
         artefacts = {"series_scores.csv": tables.series_scores(panel.collection, report)}
-        return Evaluation(report["scores"], report["baselines"], notes, artefacts)
+        return Evaluation(report["scores"], report["baselines"], notes, artefacts, _seasonal_verdict(report))
 
     def _notes(self, title: str, panel: Panel, report: State) -> list[str]:
         data, model = self.settings.data, self.settings.model
@@ -230,6 +236,14 @@ class ForecastModel:
         if gaps.all():
             raise InputError(f"{problem}; give an input that ends with those rows, with a blank target")
         log.warning("%s in part; usual values stand in at %d steps in all", problem, gaps.sum())
+
+
+def _seasonal_verdict(report: State) -> list[str]:
+    """A loss to `naive` is left out, since the runner warns of that."""
+    own = report["scores"]["mase"]
+    naive = report["baselines"]["naive"]["mase"]
+    seasonal = report["baselines"]["seasonal_naive"]["mase"]
+    return [LOSES_TO_THE_SEASON] if CLEAR_LOSS * seasonal < own < naive else []
 
 
 def _extent(panel: Panel) -> str:
