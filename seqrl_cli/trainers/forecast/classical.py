@@ -23,6 +23,7 @@ from seqrl_cli.trainers.forecast.regression.decomposition import (
 from seqrl_cli.trainers.forecast.regression.effects import supported
 from seqrl_cli.trainers.forecast.regression.glitches import last_break
 from seqrl_cli.trainers.forecast.regression.level import Rehearsal
+from seqrl_cli.trainers.forecast.regression.peaks import yearly_peaks
 from seqrl_cli.trainers.forecast.regression.zeros import has_stopped, negligible_size
 from seqrl_cli.trainers.forecast.settings import ForecastSettings
 from seqrl_cli.trainers.forecast.windows import Panel, Windows
@@ -33,7 +34,7 @@ MOST_VALUES = 200_000  # Forecast from one fit, since each is kept for every smo
 ESTABLISHED = 24  # Values, from which a series speaks for itself.
 FAMILIAR = 200  # Events of a kind, over all series, that earn the network half its say on them.
 FEW_SERIES = 200  # Up to so many, each is worth a whole fit just to find its smaller glitches.
-FULL_REACH = 0.4  # After a leap, quantiles this far from the median (0.1 and 0.9) move by the whole reach.
+FULL_REACH = 0.4  # Quantiles this far from the median (0.1 and 0.9) move by the whole reach.
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Regression:
                     clean, parts = decompose(series)
                     gain, shift = self._slower_effects(clean, parts)
                     values[rows, target] = (clean.values - shift) / gain
+                    peaks = yearly_peaks(series, clean, parts[0])
+                    series = series.without(peaks.has_recurred)  # So that they are not named as glitches.
                 else:  # A small glitch among many series does training no harm.
                     clean = without_plain_glitches(series)
                     values[rows, target] = clean.values
@@ -124,7 +127,9 @@ class Regression:
         left = np.full_like(excerpt.values, np.nan)
         for target, series, is_closed in excerpt.each_target(self.data):
             clean, parts = decompose(series)
-            found.findings.add_glitches(excerpt.number, target, excerpt.first, series.values, clean.values)
+            peaks = yearly_peaks(series, clean, parts[0])
+            suspects = series.without(peaks.has_recurred).values
+            found.findings.add_glitches(excerpt.number, target, excerpt.first, suspects, clean.values)
             history = clean.seen_values
             row, old, new = last_break(parts[0].adjusted[: clean.past])
             if row:
@@ -136,15 +141,18 @@ class Regression:
             rehearsal = Rehearsal.of(clean, horizon, self.statistics["rehearsed"])
             quantiles, mean = outlook.forecast(clean, parts, rehearsal, origins, self.levels)
             chance_of_a_return = 0.5 ** (origins - row - 1.0)  # It fades with every value at the new level.
-            found.quantiles[place] = _stretched(quantiles, (old - new) * chance_of_a_return, self.levels)
-            found.mean[place] = mean
+            quantiles = _stretched(quantiles, (old - new) * chance_of_a_return[:, None], self.levels)
+            quantiles = _stretched(quantiles, peaks.possible[future], self.levels)
+            peak = peaks.expected[future]  # (origins, horizon)
+            found.quantiles[place] = quantiles + peak[..., None]
+            found.mean[place] = mean + peak
             found.gain[place] = gain[future]
-            found.shift[place] = shift[future]
+            found.shift[place] = shift[future] + peak
             is_stopped = has_stopped(series.values, origins, self.data.main_season)  # (origins,)
             if is_stopped[-1]:
                 found.findings.stopped.append((excerpt.number, target))
             found.is_closed[place] = is_closed[future] | is_stopped[:, None]
-            found.is_event[place] = clean.events[future].any(axis=2)
+            found.is_event[place] = clean.events[future].any(axis=2) | (peaks.possible[future] != 0)
             found.familiarity[place] = _familiarity(clean, self.statistics["series"])[future]
 
             found.zero_share[place] = np.mean(history == 0)
@@ -180,10 +188,10 @@ def _at_the_new_level(series: Series, row: int, old: float, new: float) -> Serie
 
 
 def _stretched(quantiles: Array, reach: Array, levels: Array) -> Array:
-    """Widen one side of each origin's band, by up to its `reach`."""
-    towards = np.sign(reach)[:, None] * (levels - 0.5)  # (origins, levels), positive on that side.
-    moves = reach[:, None] * np.clip(towards / FULL_REACH, 0, 1)
-    return quantiles + moves[:, None]  # (origins, horizon, levels)
+    """Widen one side of the band by up to `reach`, which is (origins, horizon) or (origins, 1)."""
+    towards = np.sign(reach)[..., None] * (levels - 0.5)  # Positive on that side.
+    moves = reach[..., None] * np.clip(towards / FULL_REACH, 0, 1)
+    return quantiles + moves  # (origins, horizon, levels)
 
 
 def _familiarity(series: Series, series_count: int) -> Array:

@@ -260,3 +260,44 @@ def test_an_event_seen_twice_has_its_whole_effect(train):
     truth = 100 * (1 + 2 * is_event)
     frame = with_blank_future(dated(truth + noise(414, 3), k=is_event * 1), 14)
     np.testing.assert_allclose(train(frame, FULL, horizon=14, known="k").predict().y, truth[-14:], rtol=0.05)
+
+
+def with_a_yearly_peak(months):
+    t = np.arange(months)
+    return 100 + t + 300 * (t % 12 == 11)
+
+
+def test_a_peak_that_validation_missed_leaves_the_month_before_it_a_narrow_band(train):
+    truth = with_a_yearly_peak(48)
+    forecast = train(dated(truth + noise(48, 3), step="MS")[:-12], horizon=12).predict()
+    assert forecast.y[11] == pytest.approx(truth[-1], rel=0.05)
+    november = forecast.iloc[10]
+    assert 80 < november["y_q0.1"] < truth[-2] < november["y_q0.9"] < 250
+
+
+@pytest.mark.parametrize(("months", "loses"), [(30, True), (60, False)])
+def test_a_loss_to_repeating_the_last_season_is_told(train, months, loses):
+    run = train(dated(with_a_yearly_peak(months) + noise(months, 3), step="MS"), horizon=12)
+    assert ("loses to `seasonal_naive`" in " ".join(run.record.warnings)) == loses
+
+
+@pytest.mark.parametrize(
+    "days",
+    [("2021-11-26", "2022-11-25", "2023-11-24"), ("2022-03-10", "2023-03-10", "2024-03-10")],
+    ids=["on one weekday", "on one date"],
+)
+def test_a_peak_seen_in_two_years_running_is_expected_again(train, days, caplog):
+    t = pd.date_range(end=pd.Timestamp(days[-1]) + pd.Timedelta(days=6), periods=1000)
+    truth = 100 + pd.Series([300, 400, 400], pd.to_datetime(days)).reindex(t, fill_value=0).to_numpy()
+    run = train(dated(truth + noise(1000, 3), t[0])[:-14], horizon=14)
+    np.testing.assert_allclose(run.predict().y, truth[-14:], rtol=0.06)
+    assert "glitches" not in caplog.text + " ".join(run.record.warnings)
+
+
+@pytest.mark.parametrize(("months", "is_possible"), [(23, True), (35, False)])
+def test_a_lone_peak_widens_the_band_a_year_on_unless_the_year_before_had_none(train, months, is_possible):
+    y = 100 + noise(months, 3)
+    y[-12] += 300
+    forecast = train(dated(y, step="MS"), horizon=12).predict()
+    np.testing.assert_allclose(forecast.y, 100, atol=10)
+    assert (forecast["y_q0.9"] > 350).tolist() == [is_possible] + [False] * 11
