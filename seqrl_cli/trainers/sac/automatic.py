@@ -9,8 +9,20 @@ from seqrl_cli.control.spaces import columns_of
 from seqrl_cli.rl.actions import is_bounded_box
 from seqrl_cli.trainers.sac.settings import SacSettings
 
-SMALL = {"model.hidden": [64, 64], "train.batch_size": 96, "train.lr": 3e-3}
-LARGE = {"model.hidden": [128, 128], "train.batch_size": 128, "train.lr": 1e-3}
+SMALL = {
+    "model.hidden": [64, 64],
+    "model.layer_norm": True,
+    "train.batch_size": 96,
+    "train.lr": 3e-3,
+    "train.max_hold": 100,
+}
+LARGE = {
+    "model.hidden": [128, 128],
+    "model.layer_norm": False,
+    "train.batch_size": 128,
+    "train.lr": 1e-3,
+    "train.max_hold": 1,  # Held actions suit a search for a far goal, but make a robot's gait much worse.
+}
 MOST_IN_A_SMALL_TASK = 6  # Numbers in an observation and an action together.
 LONGEST_WARMUP = 5000
 VALIDATIONS = 20

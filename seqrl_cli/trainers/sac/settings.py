@@ -28,7 +28,7 @@ class SacNetworks(Section):
     )
     activation: Activation = setting("relu", "The hidden units.")
     standardise: bool = setting(True, "Scale observations by their running mean and deviation.")
-    layer_norm: bool = setting(True, "Normalise the critics' hidden layers.")
+    layer_norm: Auto[bool] = setting(None, "Normalise the critics' hidden layers. Default: for a small task.")
 
 
 class SacTraining(GradientSettings):
@@ -36,7 +36,9 @@ class SacTraining(GradientSettings):
     warmup: Auto[CountOrZero] = setting(
         None, "Steps of random play before learning starts. Default: a tenth of the budget, up to 5,000."
     )
-    max_hold: Count = setting(100, "The most steps for which a random action of the warm-up is repeated.")
+    max_hold: Auto[Count] = setting(
+        None, "The longest that the warm-up holds a random action. Default: 1; 100 for a small task."
+    )
     update_every: Count = setting(1, "Environment steps between rounds of updates.")
     updates: Annotated[int, Field(ge=1, le=100_000)] = setting(1, "Gradient steps of the critics in a round.")
     actor_every: Count = setting(2, "Steps of the critics for each step of the actor and the temperature.")
