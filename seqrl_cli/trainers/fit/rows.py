@@ -1,11 +1,9 @@
-"""From a user's table to rows to fit: which columns are inputs, and of what kind."""
+"""From a user's table to rows to fit: reading it, and learning how to encode its columns."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from seqrl_cli.contract import InputError, log
 from seqrl_cli.least_squares.linear import Samples
@@ -15,17 +13,13 @@ from seqrl_cli.tables.numbers import SAMPLE_CELLS, TRUTHS, NotANumber
 from seqrl_cli.tables.reading import read_cells, with_types
 from seqrl_cli.tables.settings import as_list
 from seqrl_cli.tables.table import LARGEST, Cells, Table
+from seqrl_cli.trainers.fit import roles
 from seqrl_cli.trainers.fit.cycles import with_cycles
 from seqrl_cli.trainers.fit.settings import FitData, FitSettings
 from seqrl_cli.trainers.fit.totals import without_total
 
 MAX_INPUTS = 2000
-MAX_CLASSES = 100
-MOST_NUMBERED_CLASSES = 10  # More numbers than this, among text, are measurements.
 FEWEST_BLANKS = 3  # From which `auto` learns what a missing input means.
-ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index|row|no|nr))|.*[a-z](Id|ID)")
-AMOUNT = re.compile(r"\W*\d|\S{1,3} \d+[.,]\d")  # How 61.4 kg, 4:35, 73/100, <0.5 and CHF 9.50 begin.
-NEARLY_ALL = 0.9  # Of a column's levels. Random codes often begin with a digit, but not this often.
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ class Rows:
         seen = self.table.rows(np.isin(self.table.lines, lines))
         columns = [_relearnt(column, seen) for column in self.columns]
         _require_few_inputs(columns, seen)
-        classes = _classes(seen, self.outputs, self.data) if self.classes else None
+        classes = roles.classes_of(seen, self.outputs, self.data) if self.classes else None
         if classes and len(classes.levels) < 2:
             raise InputError(f"data.holdout leaves only one class of {classes.name} to fit; lower it")
         learnt = replace(self, table=seen, columns=columns, classes=classes).with_cycles()
@@ -79,9 +73,9 @@ class Rows:
         for column in self.columns:
             if column.kind != "category" or column.name in as_list(self.data.categories):
                 continue
-            if _holds_amounts(column, table) or _is_label(column, table.frame[column.name]):
+            if roles.holds_amounts(column, table) or roles.is_label(column, table.frame[column.name]):
                 log.warning(
-                    f"{table.name}: {_described(column)}, taken as {len(column.levels):,} unrelated "
+                    f"{table.name}: {roles.described(column)}, taken as {len(column.levels):,} unrelated "
                     "categories; write it as plain numbers, or confirm that in data.categories"
                 )
 
@@ -110,10 +104,10 @@ def read_rows(settings: FitSettings) -> Rows:
     codes = as_list(data.categories)
     free = [name for name in table.frame if name not in x + y + weight]
     columns = {name: Column.of(table, name, name in codes) for name in x + free}
-    y = y or _default_output([columns[name] for name in free], table)
+    y = y or roles.default_output([columns[name] for name in free], table)
     inputs = [columns[name] for name in x or free if name not in y]
     if not x:
-        inputs = _without_labels(inputs, table)
+        inputs = roles.without_labels(inputs, table)
     if not (inputs and y):
         raise InputError(f"{table.name} needs an input and an output column; set data.x and data.y")
     _require_few_inputs(inputs, table)
@@ -126,7 +120,7 @@ def read_rows(settings: FitSettings) -> Rows:
         table = data_rows
         inputs = [_relearnt(column, table) for column in inputs]
 
-    classes = _classes(table, y, data)
+    classes = roles.classes_of(table, y, data)
     if classes and classes.is_blank(table).any():
         table = table.rows(~classes.is_blank(table))
     is_auto = settings.model.chosen_kind == "auto"
@@ -201,58 +195,6 @@ def _named_by_formula(
     return x, y
 
 
-def _default_output(columns: list[Column], table: Table) -> list[str]:
-    """The last column that is no date, id or free text. Amounts are meant as the output, even as text."""
-    for column in reversed(columns):
-        is_label = _is_label(column, table.frame[column.name])
-        if column.kind == "date" or (is_label and not _holds_amounts(column, table)):
-            continue
-        if column is columns[-1]:
-            log.info(f"{table.name}: predicting {column.name}; data.y names another output")
-        else:
-            log.warning(
-                f"{table.name}: predicting {column.name}, since the last column, {columns[-1].name}, "
-                "holds dates, ids or free text; name the output in data.y"
-            )
-        return [column.name]
-    return []
-
-
-def _holds_amounts(column: Column, table: Table) -> bool:
-    """Whether a category's levels are really measurements: numbers with a unit or other text attached."""
-    if column.kind != "category" or ID_NAME.fullmatch(column.name):
-        return False
-    has_many = len(column.levels) > MOST_NUMBERED_CLASSES or _is_label(column, table.frame[column.name])
-    amounts = [level for level in column.levels if AMOUNT.match(level)]
-    return has_many and len(amounts) >= NEARLY_ALL * len(column.levels)
-
-
-def _classes(table: Table, y: list[str], data: FitData) -> Column | None:
-    if not data.classes and all(table.frame[name].dtype.kind == "f" for name in y):
-        return None
-    if len(y) > 1:
-        raise InputError(f"{table.name}: classes need one output column, not {len(y)}; set data.y")
-    column = Column.of(table, y[0], is_category=True)
-    numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce")
-    if not data.classes and numbers.count() > MOST_NUMBERED_CLASSES:
-        text = column.levels[numbers.isna().argmax()]
-        raise InputError(
-            f"{table.name}: the output {y[0]} mixes numbers with text, such as {text!r}; "
-            "list that in data.missing, or set data.classes to true"
-        )
-    if not data.classes and _holds_amounts(column, table):
-        raise InputError(
-            f"{table.name}: the output {_described(column)}; write it as plain numbers, "
-            "name another column in data.y, or set data.classes to true"
-        )
-    if len(column.levels) > MAX_CLASSES:
-        raise InputError(
-            f"{table.name}: the output {y[0]} has {len(column.levels):,} classes, and the limit is "
-            f"{MAX_CLASSES}; group them, or name another column in data.y"
-        )
-    return replace(column, levels=sorted(column.levels))
-
-
 def _relearnt(column: Column, seen: Table) -> Column:
     """Its kind, and the day that a date counts from, are only how the file is read. They stay."""
     if column.kind == "category":
@@ -269,40 +211,6 @@ def _bearing_blanks(column: Column, table: Table) -> Column:
         return column
     usual = 0.0 if column.kind == "category" else float(np.nanmedian(column.values(table)))
     return replace(column, usual=usual)
-
-
-def _without_labels(columns: list[Column], table: Table) -> list[Column]:
-    """Ids and free text tell rows apart, and say nothing about new ones."""
-    labels = [column for column in columns if _is_label(column, table.frame[column.name])]
-    kept = [column for column in columns if column not in labels]
-    if not kept:  # A numbered row may still show a trend.
-        kept = [column for column in columns if column.kind == "number"]
-    left_out = [column for column in labels if column not in kept]
-    if left_out and not kept:
-        raise InputError(
-            f"{table.name}: the input {_described(left_out[0])}, which seldom repeats and so says nothing "
-            "about new rows; write it as plain numbers, or name it in data.x to use it as categories"
-        )
-    for column in left_out:
-        if _holds_amounts(column, table):
-            log.warning(f"{table.name}: {_described(column)}, and is left out; write it as plain numbers")
-    if left_out:
-        names = ", ".join(column.name for column in left_out)
-        log.info(f"{table.name}: left out ids and free text ({names}); data.x names the inputs")
-    return kept
-
-
-def _described(column: Column) -> str:
-    example = column.levels[0][:60]
-    return f"{column.name} holds text such as {example!r}"
-
-
-def _is_label(column: Column, cells: pd.Series) -> bool:
-    if column.kind == "category":
-        is_mostly_distinct = len(column.levels) > cells.count() / 2
-        return is_mostly_distinct and len(column.levels) > 2  # Two levels are a switch, even in three rows.
-    is_named_so = column.kind == "number" and ID_NAME.fullmatch(column.name)
-    return bool(is_named_so and cells.is_unique and (cells % 1 == 0).all())
 
 
 def _require_few_inputs(columns: list[Column], table: Table) -> None:
