@@ -15,7 +15,7 @@ from typing import Any
 
 HERE = Path(__file__).absolute().parent
 CONFIGS = HERE.parent / "configs"
-TORCH = "torch==2.13.0"
+TORCH = "torch==2.16.0"
 
 compileall.compile_dir(HERE.parent / "seqrl_cli", quiet=1)  # As pip does on installing.
 

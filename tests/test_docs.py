@@ -1,4 +1,4 @@
-"""The manual's own commands and code, run as they are written."""
+"""The manual's own commands and code, run as they are written, but for some budgets."""
 
 import os
 import re
@@ -13,6 +13,16 @@ import seqrl_cli
 
 ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the manual's commands are for a POSIX shell")
+
+# Other tests show that the trainers learn. Here these examples need only run.
+SHORT_BUDGETS = {
+    "toy-translation": 100,
+    "seasonal-csv": 20,
+    "cartpole": 2000,
+    "pendulum": 1000,
+    "ppo-cartpole": 4000,
+    "reinforce": 4000,
+}
 
 
 def blocks(page, language):
@@ -78,7 +88,10 @@ def test_the_exported_agent_runs(here):
 
 @pytest.mark.parametrize("page", ["tutorial", "fit", "forecast", "seq2seq", "fitted-q", "dqn", "sac", "ppo"])
 def test_a_pages_commands_work(here, page):
-    shell("".join(blocks(f"docs/{page}.md", "sh")))
+    script = "".join(blocks(f"docs/{page}.md", "sh"))
+    for example, steps in SHORT_BUDGETS.items():
+        script = script.replace(f"train {example}.yaml", f"train {example}.yaml train.steps={steps}")
+    shell(script)
     assert {run.split()[2] for run in shell("seqrl ls").splitlines()[1:]} == {"finished"}
 
 

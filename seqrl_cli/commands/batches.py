@@ -80,12 +80,12 @@ def _search(
     config: Path,
     words: list[str],
     samples: int | None,
-    directory: "SweepDirectory",
+    directory: SweepDirectory,
     method: str,
     prune: bool,
-    place: "Place",
+    place: Place,
     quiet: bool,
-) -> tuple["Trials", bool]:
+) -> tuple[Trials, bool]:
     from seqrl_cli.runner.imports import load_imports
     from seqrl_cli.sweeps.search import Search
     from seqrl_cli.sweeps.trials import Plan
@@ -98,7 +98,7 @@ def _search(
 
 
 def _conclude(
-    directory: "SweepDirectory", frozen: "Trials", has_ended: bool, quiet: bool, stdout: IO[str]
+    directory: SweepDirectory, frozen: Trials, has_ended: bool, quiet: bool, stdout: IO[str]
 ) -> NoReturn:
     from seqrl_cli.store.listing import list_runs
     from seqrl_cli.sweeps import groups, statistics

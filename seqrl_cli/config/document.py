@@ -24,7 +24,7 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 @dataclass(frozen=True)
 class Node:
-    value: "str | list[Node] | dict[str, Node]"
+    value: str | list[Node] | dict[str, Node]
     where: str
     folder: Path = field(default_factory=Path.cwd)
     """What a path in this value is relative to."""
@@ -32,7 +32,7 @@ class Node:
     typed: str | None = None
     """An override as it was typed, for a text field whose value only looks like YAML."""
 
-    def entries(self) -> "dict[str, Node]":
+    def entries(self) -> dict[str, Node]:
         return self.value if isinstance(self.value, dict) else {}
 
 
@@ -168,7 +168,7 @@ def _parse(text: str | bytes, name: str, folder: Path, numbered: bool = False) -
         raise InputError(f"{where(error.problem_mark)}: {_explain(error, where)}") from None
     except yaml.YAMLError:
         raise InputError(f"{name} is not plain text; save it as UTF-8") from None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{name} has a bad \\ escape in double quotes; use single ones") from None
     except RecursionError:
         raise InputError(f"{name} contains itself, or nests over {MAX_DEPTH} deep") from None

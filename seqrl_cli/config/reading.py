@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -15,8 +15,6 @@ from seqrl_cli.config.document import Node
 from seqrl_cli.config.scalars import free_value, typed_value
 from seqrl_cli.config.settings import Section
 from seqrl_cli.contract import InputError, suggestion
-
-S = TypeVar("S", bound=Section)
 
 _WANTED = {
     int: "a whole number",
@@ -29,7 +27,7 @@ _WANTED = {
 }
 
 
-def read_settings(node: Node, kind: type[S], prefix: str = "") -> S:
+def read_settings[S: Section](node: Node, kind: type[S], prefix: str = "") -> S:
     for name, child in node.entries().items():
         if name not in kind.model_fields:
             hint = _key_hint(name, kind, prefix)
@@ -127,7 +125,7 @@ def _options(annotation: Any) -> list[Any]:
     """The plain types that an annotation allows, with unions and constraints unwrapped."""
     if get_origin(annotation) is Annotated:
         return _options(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
+    if get_origin(annotation) is UnionType:
         return [option for member in get_args(annotation) for option in _options(member)]
     return [NoneType if annotation is None else annotation]
 

@@ -30,7 +30,7 @@ def setting(default: Any, description: str) -> Any:
     return Field(default, description=description)
 
 
-def section(kind: type["Section"]) -> Any:
+def section(kind: type[Section]) -> Any:
     return Field(default_factory=kind)
 
 

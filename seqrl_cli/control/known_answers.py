@@ -117,7 +117,7 @@ def exact_solution(env: gymnasium.Env[Any, Any], gamma: float) -> Solution | Non
     if isinstance(world, Regulator):
         try:
             return world.solution(gamma)
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return None  # No policy can hold this system.
     table = getattr(world, "P", None)
     return _value_iteration(table, gamma) if isinstance(table, dict) else None

@@ -55,7 +55,7 @@ class Player:
             notes.append(f"{cut_off} of them were cut off at env.max_steps, {env.max_steps:,} steps.")
         return Evaluation(scores, baselines, notes)
 
-    def video(self) -> Iterator["Image"]:
+    def video(self) -> Iterator[Image]:
         from seqrl_cli.control.video import NEEDS_RENDERING, record
 
         with ExitStack() as stack:

@@ -27,7 +27,7 @@ class Columns:
     high: Array
 
     @staticmethod
-    def joined(parts: list["Columns"]) -> "Columns":
+    def joined(parts: list[Columns]) -> Columns:
         return Columns(
             np.concatenate([part.categories for part in parts]),
             np.concatenate([part.low for part in parts]),

@@ -41,7 +41,7 @@ class Task:
         """How many discrete actions there are, or how many numbers make a continuous one."""
         return len(self.choices or columns_of(self.action_space))
 
-    def is_like(self, other: "Task") -> bool:
+    def is_like(self, other: Task) -> bool:
         """Whether one network can serve both."""
         same_columns = np.array_equal(self.columns.categories, other.columns.categories)
         same_kind = bool(self.choices) == bool(other.choices)
@@ -75,7 +75,8 @@ def flat_task(columns: Columns, shape: list[int], choices: Array, frames: int, d
     """A task with discrete actions, known only by its flat columns and its list of actions."""
     observations: Space
     if columns.categories.any():
-        observations = spaces.Tuple(map(_column_space, columns.categories, columns.low, columns.high))
+        column_spaces = map(_column_space, columns.categories, columns.low, columns.high, strict=True)
+        observations = spaces.Tuple(column_spaces)
     else:
         low, high = (bound.reshape(shape or -1) for bound in (columns.low, columns.high))
         observations = spaces.Box(low, high, dtype=np.float64)

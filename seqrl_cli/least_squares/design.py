@@ -32,7 +32,7 @@ class Design:
     group_weights: Array | None = None
     """If rows have copies: each row's weight together with theirs."""
 
-    def kept(self) -> "Design":
+    def kept(self) -> Design:
         """For many passes over the same rows: evaluate the basis once, if memory allows."""
         if len(self.x) * self.basis.active > KEPT_VALUES:
             return self
@@ -99,7 +99,7 @@ class Design:
             total += _transposed_times(a, y[rows]).T if self._uses_loops else a.T @ y[rows]
         return total
 
-    def cross_products(self, other: "Design", left: Array, right: Array) -> Array:
+    def cross_products(self, other: Design, left: Array, right: Array) -> Array:
         """Σₙ (aₙ ⊗ leftₙ)(bₙ ⊗ rightₙ)ᵀ, where b is the other's row. Zeros in left and right cost nothing."""
         total = np.zeros((left.shape[1], right.shape[1], self.basis.size, other.basis.size))
         for (rows, a), (_, b) in zip(self.blocks(), other.blocks(), strict=True):

@@ -68,7 +68,8 @@ def _gradient(
     terms, outputs = high.shape
     sums = np.zeros((terms, outputs, 2, LANES))
     squares = np.zeros((outputs, LANES))
-    tables = np.zeros((x.shape[1], max(choices.max(), 1) + 1, 2, LANES))
+    highest_power = max(int(choices.max()), 1)
+    tables = np.zeros((x.shape[1], highest_power + 1, 2, LANES))
     a = np.zeros((terms, 2, LANES))
     r = np.zeros((2, LANES))
     for start in range(0, len(x), LANES):

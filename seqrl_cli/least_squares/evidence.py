@@ -39,7 +39,7 @@ class Axes:
     """(rows, features)."""
 
     @classmethod
-    def of(cls, features: Array, weights: Array) -> "Axes":
+    def of(cls, features: Array, weights: Array) -> Axes:
         centre = weights @ features / weights.sum()
         centred = features - centre
         scaled = centred * np.sqrt(weights)[:, None]

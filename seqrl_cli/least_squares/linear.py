@@ -33,7 +33,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, rows: Any) -> "Samples":
+    def __getitem__(self, rows: Any) -> Samples:
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
         lines = None if self.lines is None else self.lines[rows]
@@ -42,10 +42,10 @@ class Samples:
     def weights_or_ones(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def reweighted(self, factors: Array) -> "Samples":
+    def reweighted(self, factors: Array) -> Samples:
         return replace(self, weights=self.weights_or_ones() * factors)
 
-    def merged(self) -> "Samples":
+    def merged(self) -> Samples:
         """Each row once, with the weight of all its copies. The loss is the same, but not the row count."""
         if self.groups is None:
             return self

@@ -6,16 +6,14 @@ Numba's cache misses an edit to a callee in another file, so a kernel calls only
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import scipy.linalg.cython_blas  # noqa: F401  Loaded now, so that thread limits reach it.
 from numba.core.caching import FunctionCache
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Sums may be reordered to use vector instructions. Unlike with fastmath=True, NaN stays NaN."""
     flags = {"reassoc", "contract", "arcp", "nsz"}
     # A callee is optimised alone, and again within its caller, and the two may order a sum differently.
@@ -23,12 +21,12 @@ def kernel(function: F) -> F:
     return _compiled(function, fastmath=flags, forceinline=True)
 
 
-def exact_kernel(function: F) -> F:
+def exact_kernel[F: Callable[..., Any]](function: F) -> F:
     """Every operation is rounded just as it is written."""
     return _compiled(function)
 
 
-def _compiled(function: F, **options: Any) -> F:
+def _compiled[F: Callable[..., Any]](function: F, **options: Any) -> F:
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError, OSError):  # There may be no folder to keep a cache in.
         dispatcher._cache = _OptionalCache(function)  # What cache=True does, with our own class.

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from io import BytesIO
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -38,11 +38,8 @@ _STYLE: Any = {
     "svg.hashsalt": "seqrl",
 }
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def styled(draw: Callable[P, R]) -> Callable[P, R]:
+def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     """Draw in the house style, without changing the style of the caller's own plots."""
 
     @wraps(draw)

@@ -45,7 +45,7 @@ class AgentModel(ABC):
         """Each row's greedy action, as a policy gives it; and more columns for `predict`, by name."""
 
     def decide_on(
-        self, frame: "DataFrame", observations: Array, allowed: Mask | None
+        self, frame: DataFrame, observations: Array, allowed: Mask | None
     ) -> tuple[Array, dict[str, Array]]:
         """The same, for an agent that reads other columns of the table too."""
         return self.decide(observations, allowed)
@@ -75,7 +75,7 @@ class AgentModel(ABC):
         starts = range(0, max(len(observations), 1), BLOCK_ROWS)
         return [np.array(observations[i : i + BLOCK_ROWS], self.task.dtype, order="C") for i in starts]
 
-    def predict(self, source: Any) -> "DataFrame":
+    def predict(self, source: Any) -> DataFrame:
         from seqrl_cli.control.spaces import action_columns
         from seqrl_cli.control.tables import allowed_actions, read_observations
 
@@ -93,7 +93,7 @@ class AgentModel(ABC):
             actions = np.array(task.choices)[actions]
         return table.beside(action_columns(actions) | more)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         from seqrl_cli.control.maps import policy_figure
         from seqrl_cli.rl.figures import value_against_return
 

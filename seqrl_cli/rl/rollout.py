@@ -37,7 +37,7 @@ class Rollout:
         self.final_values = np.zeros(shape, np.float32)
         """There, the value of the state that the step led to."""
 
-    def batches(self, size: int, window: int, rng: np.random.Generator) -> Iterator["Batch"]:
+    def batches(self, size: int, window: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Every step once, shuffled. A window of successive steps in one copy stays together."""
         copies = self.played.shape[1]
         windows, in_copy = np.nonzero(self.played[::window])

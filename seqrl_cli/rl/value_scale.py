@@ -24,7 +24,7 @@ class Scale(NamedTuple):
     def to_user(self, values: Array) -> Array:
         return self.centre + self.unit * values.astype(float)
 
-    def change_to(self, new: "Scale") -> tuple[float, float]:
+    def change_to(self, new: Scale) -> tuple[float, float]:
         """The factor and the shift that turn a value on this scale into one on the new."""
         unit = new.unit or 1.0
         return self.unit / unit, (self.centre - new.centre) / unit

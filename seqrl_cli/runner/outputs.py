@@ -60,7 +60,7 @@ def refuse_sources(target: Path, runs: dict[RunDirectory, Record], settings: Ite
             raise InputError(f"{target} is part of the run {run.path}; choose another name")
 
 
-def refuse_sources_of(run: "Run", target: Path, overrides: Overrides) -> None:
+def refuse_sources_of(run: Run, target: Path, overrides: Overrides) -> None:
     refuse_sources(
         target, {run.directory: run.directory.record()}, [run.config, run.settings_with(overrides)]
     )
@@ -75,7 +75,7 @@ def write_output(target: Path, blocks: Iterable[bytes]) -> None:
         stream.writelines(blocks)
 
 
-def encode_predictions(result: "DataFrame | list[str]", target: Path | None) -> Iterable[bytes]:
+def encode_predictions(result: DataFrame | list[str], target: Path | None) -> Iterable[bytes]:
     """In the format that the target's ending names. A stream without one gets CSV, or lines of text."""
     from pandas import DataFrame
 
@@ -91,7 +91,7 @@ def encode_predictions(result: "DataFrame | list[str]", target: Path | None) -> 
     return encode_table(result, target)
 
 
-def write_gif(target: Path, frames: Iterator["Image"]) -> None:
+def write_gif(target: Path, frames: Iterator[Image]) -> None:
     gif = io.BytesIO()
     first = next(frames)
     first.save(gif, "GIF", save_all=True, append_images=frames, loop=0, duration=first.info["duration"])

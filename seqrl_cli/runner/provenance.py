@@ -142,6 +142,6 @@ def _git_commit(folder: Path, second: int) -> str | None:
     """The commit of the project that the user is working in, if there is one. A sweep asks often."""
     try:
         git = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True, timeout=5)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return git.stdout.strip() if git.returncode == 0 else None

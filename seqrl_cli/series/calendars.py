@@ -86,7 +86,7 @@ class Calendar:
             positions = weeks * len(self.open) + np.searchsorted(self.open, steps)
         return positions, (times - self.stamps(positions)).astype(float)
 
-    def through(self, time: np.ndarray) -> "Calendar":
+    def through(self, time: np.ndarray) -> Calendar:
         """A calendar with this step, moved to pass through one time."""
         if self.unit == "number":
             return replace(self, origin=time.item())
@@ -98,7 +98,7 @@ class Calendar:
 
     def _in_months(self, months: np.ndarray, days: np.ndarray) -> np.ndarray:
         first = months.astype("M8[M]").astype("M8[D]")
-        last = (months + 1).astype("M8[M]").astype("M8[D]") - np.timedelta64(1)
+        last = (months + 1).astype("M8[M]").astype("M8[D]") - np.timedelta64(1, "D")
         dates = np.minimum(first + (days - 1).astype("m8[D]"), last)
         if self.weekdays:
             dates = np.busday_offset(dates, 0, "forward" if self.days == [1] else "backward")

@@ -82,7 +82,7 @@ class Collection:
         return {"calendar": asdict(self.calendar)} | {key: getattr(self, key) for key in DESCRIBED}
 
     @classmethod
-    def from_description(cls, description: dict[str, Any], **series: Any) -> "Collection":
+    def from_description(cls, description: dict[str, Any], **series: Any) -> Collection:
         """`series` has the keys and the arrays."""
         series["calendar"] = Calendar(**description["calendar"])
         return cls(**description | series)

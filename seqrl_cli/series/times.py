@@ -103,7 +103,7 @@ def _counts(
     numbers = columns[name]
     is_usable = np.abs(numbers) < 2**53
     if not is_usable.all():
-        raise distinct.error(is_usable.argmin(), name, "the time is missing or too large; correct it")
+        raise distinct.error(int(is_usable.argmin()), name, "the time is missing or too large; correct it")
     return numbers if (numbers % 1).any() else numbers.astype(np.int64)
 
 
@@ -117,7 +117,7 @@ def _on_one_clock(dates: Dates, complain: Complaint) -> tuple[np.ndarray, int | 
     if is_bare.all():
         return dates.local, None
     if is_bare.any():
-        raise complain(is_bare.argmax(), "has no UTC offset, but other times do; add it")
+        raise complain(int(is_bare.argmax()), "has no UTC offset, but other times do; add it")
     wall = dates.local.view(np.int64)
     utc = wall - dates.offsets.astype(np.int64)
     latest = int(dates.offsets[utc.argmax()])

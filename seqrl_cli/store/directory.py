@@ -128,7 +128,7 @@ class RunDirectory:
                     f"format {FORMAT}; upgrade seqrl"
                 )
             return Record(**fields)
-        except (ValidationError, ValueError, TypeError, KeyError, RecursionError):
+        except ValidationError, ValueError, TypeError, KeyError, RecursionError:
             raise InputError(f"{self.record_file} is damaged; restore it from a copy") from None
 
     def live_record(self) -> Record:
@@ -151,7 +151,7 @@ class RunDirectory:
             with self.metrics_file.open("rb") as file:
                 file.seek(max(0, self.metrics_file.stat().st_size - 4096))
                 return int(re.findall(rb'\{"step": (\d+),', file.read())[-1])
-        except (OSError, IndexError):
+        except OSError, IndexError:
             return 0
 
     def parse_row(self, line: bytes, number: int) -> dict[str, Any]:
@@ -159,7 +159,7 @@ class RunDirectory:
             row = json.loads(line)
             if 0 <= row["step"] < 2**63 and _NUMBERS.issuperset(map(type, row.values())):
                 return row
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except ValueError, TypeError, KeyError, RecursionError:
             pass
         raise InputError(f"{self.metrics_file}, line {number} is damaged; delete that line")
 

@@ -17,7 +17,7 @@ from seqrl_cli.store.lock import WriterLock
 
 
 @contextmanager
-def claim(directory: RunDirectory) -> Iterator["RunWriter"]:
+def claim(directory: RunDirectory) -> Iterator[RunWriter]:
     """Become the run's only writer."""
     directory.path.mkdir(parents=True, exist_ok=True)
     directory.refuse_links()

@@ -89,7 +89,7 @@ def _count_workers(client: Any, address: str) -> int:
     _require_scheduler(client, address)
     try:
         return len(client.nthreads())
-    except (OSError, RuntimeError, CancelledError):
+    except OSError, RuntimeError, CancelledError:
         raise _lost(address) from None
 
 

@@ -33,7 +33,7 @@ class Plan:
     whole_keys: set[str]
 
     @classmethod
-    def read(cls, config: Path, words: list[str], samples: int | None) -> "Plan":
+    def read(cls, config: Path, words: list[str], samples: int | None) -> Plan:
         document = read_config(config)
         swept = axes.from_block(document.entries().get("sweep", Node({}, ""))) | axes.from_words(words)
         given = swept.pop("samples", [Node(str(axes.DEFAULT_SAMPLES), "")])

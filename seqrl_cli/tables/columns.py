@@ -29,9 +29,7 @@ class Request:
     """Whether the user has said so. Otherwise the first rows decide."""
 
     @classmethod
-    def of(
-        cls, numbers: Sequence[str], texts: Sequence[str], either: Sequence[str], others: Kind
-    ) -> "Request":
+    def of(cls, numbers: Sequence[str], texts: Sequence[str], either: Sequence[str], others: Kind) -> Request:
         groups: dict[Kind, Sequence[str]] = {"text": texts, "any": either, "number": numbers}
         return cls({name: kind for kind, names in groups.items() for name in names}, others)
 

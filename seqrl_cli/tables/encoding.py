@@ -32,7 +32,7 @@ class Column:
     """A date's weekday or hour, if it matters, with the levels seen. Each is encoded as a category is."""
 
     @classmethod
-    def of(cls, table: Table, name: str, is_category: bool = False) -> "Column":
+    def of(cls, table: Table, name: str, is_category: bool = False) -> Column:
         cells = table.frame[name].dropna()
         if cells.dtype.kind == "f" and not is_category:
             return cls(name)

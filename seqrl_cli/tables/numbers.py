@@ -157,7 +157,7 @@ def _refuse_doubt(cells: Cells, names: list[str], settings: TableSettings, usual
             raise cells.error(row, name, f'{problem}; set data.decimal to "." or ","')
 
 
-def _floats(block: pa.ChunkedArray, mark: str, settings: TableSettings) -> "pa.ChunkedArray | int":
+def _floats(block: pa.ChunkedArray, mark: str, settings: TableSettings) -> pa.ChunkedArray | int:
     """The numbers, or else the position of the first cell that is not one."""
     if mark == ".":
         with suppress(pa.ArrowInvalid):

@@ -32,6 +32,6 @@ class TableSettings(Section):
         None, "The workbook's sheet, by name. Default: the first visible one with the named columns."
     )
 
-    def for_new_file(self) -> "TableSettings":
+    def for_new_file(self) -> TableSettings:
         """How to read another file of the same kind: its layout may differ, its meanings not."""
         return TableSettings(decimal=self.decimal, missing=self.missing, encoding=self.encoding)

@@ -77,7 +77,7 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> bytes:
         raise InputError(
             f"{name}, line {line}: {problem}; correct it, or set data.encoding, as in cp1252"
         ) from None
-    except (LookupError, UnicodeError, TypeError, AttributeError):  # Not all codecs are for text.
+    except LookupError, UnicodeError, TypeError, AttributeError:  # Not all codecs are for text.
         raise InputError(f"{name} is not {encoding} text; correct data.encoding, as in cp1251") from None
     if b"\0" in text.getvalue()[:SAMPLE_BYTES]:
         raise InputError(f"{name} is not plain text; save it as UTF-8, or set data.encoding")

@@ -53,7 +53,7 @@ class Table:
             matrix[:, position] = self.frame[name]
         return matrix
 
-    def rows(self, kept: np.ndarray) -> "Table":
+    def rows(self, kept: np.ndarray) -> Table:
         return replace(self, frame=self.frame[kept].reset_index(drop=True), lines=self.lines[kept])
 
     def require_range(self, name: str, lowest: float = -LARGEST) -> None:
@@ -66,7 +66,7 @@ class Table:
         if 0 < max(-low, high) < 1 / LARGEST:
             raise InputError(f"{self.name}: all of {name} is below 1e-100; use smaller units")
 
-    def complete(self, names: Sequence[str]) -> "Table":
+    def complete(self, names: Sequence[str]) -> Table:
         """Only the rows that have a value in each of these columns."""
         gaps = self.frame[list(dict.fromkeys(names))].isna()
         dropped = gaps.any(axis=1).to_numpy()

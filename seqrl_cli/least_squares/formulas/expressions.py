@@ -57,7 +57,7 @@ class Expression:
     """A number, a name, or an operation on its operands."""
 
     symbol: str | float
-    operands: tuple["Expression", ...] = ()
+    operands: tuple[Expression, ...] = ()
 
     def names(self) -> list[str]:
         """In the order in which they are written."""
@@ -93,12 +93,12 @@ class Expression:
             return sum(degrees)
         return 2 if any(degrees) else 0
 
-    def angles(self) -> list["Expression"]:
+    def angles(self) -> list[Expression]:
         """What each sine and cosine is taken of."""
         own = [self.operands[0]] if self.symbol in ("sin", "cos") and self.operands else []
         return own + [angle for operand in self.operands for angle in operand.angles()]
 
-    def addends(self) -> list["Expression"]:
+    def addends(self) -> list[Expression]:
         is_sum = self.symbol in ("+", "-") and self.operands
         return [addend for operand in self.operands for addend in operand.addends()] if is_sum else [self]
 

@@ -64,7 +64,7 @@ class _Parser:
             offset = gap.end() - 1 if gap else (error.offset or 0) - 1
             problem = "a sign is missing; write 2*x, not 2x" if gap else "a number or a name is missing"
             raise self._error(self._place(offset), problem) from None
-        except (RecursionError, MemoryError):
+        except RecursionError, MemoryError:
             raise self._error(0, "it is nested too deeply; simplify it") from None
         return self._convert(tree.body, depth=0)
 

@@ -39,7 +39,7 @@ class Formula:
         return np.isin(self.parameters, linear)
 
     @cached_property
-    def angles(self) -> list["Formula"]:
+    def angles(self) -> list[Formula]:
         """Those that depend on a parameter."""
         return [
             replace(self, expression=angle)
@@ -89,7 +89,7 @@ class Problem:
     def root_weights(self) -> Array:
         return np.sqrt(self.samples.weights_or_ones())
 
-    def thinned(self, most_rows: int, rng: np.random.Generator) -> "Problem":
+    def thinned(self, most_rows: int, rng: np.random.Generator) -> Problem:
         if len(self.samples) <= most_rows:
             return self
         rows = rng.permutation(len(self.samples))[:most_rows]

@@ -65,7 +65,7 @@ def _distinct(guesses: Array, costs: Array) -> Array:
     return guesses[places[:PARENTS]]
 
 
-def _varied(problem: Problem, parent: Array, k: int, scales: "Scales") -> Array:
+def _varied(problem: Problem, parent: Array, k: int, scales: Scales) -> Array:
     values = scales.draw(k, GUESSES_BY_PARAMETER)
     if problem.formula.angles:
         values = np.append(values, scales.frequencies)

@@ -1,18 +1,17 @@
 """The optimiser step: clip the gradient, descend, and keep a running average of the weights."""
 
 import math
-from typing import Generic
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from seqrl_cli.contract import Diverged, State
 from seqrl_cli.networks.pytorch.devices import reproducible
-from seqrl_cli.networks.pytorch.weights import M, frozen_copy, load_arrays, to_arrays
+from seqrl_cli.networks.pytorch.weights import frozen_copy, load_arrays, to_arrays
 
 
-class Learner(Generic[M]):
+class Learner[M: nn.Module]:
     """Uses AdamW as a function, because building a torch.optim.Optimizer imports for two seconds."""
 
     def __init__(

@@ -40,7 +40,7 @@ class TorchNetwork:
             (gradient,) = torch.autograd.grad(outputs, x, self._tensor(output_gradient))
         return gradient.cpu().numpy()
 
-    def optimiser(self, kind: str, clip: float | None) -> "TorchOptimiser":
+    def optimiser(self, kind: str, clip: float | None) -> TorchOptimiser:
         return TorchOptimiser(self.module, kind, clip, average=None)
 
     def copy(self) -> Self:

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import nn
@@ -11,10 +10,8 @@ from seqrl_cli.contract import InputError, State
 from seqrl_cli.networks.pytorch.devices import seeded
 from seqrl_cli.numerics.machine import require_memory
 
-M = TypeVar("M", bound=nn.Module)
 
-
-def build(make: Callable[[], M], seed: int, device: torch.device) -> M:
+def build[M: nn.Module](make: Callable[[], M], seed: int, device: torch.device) -> M:
     """A new module, with the same first weights on every device."""
     try:
         with seeded(seed, torch.device("cpu")):
@@ -23,7 +20,7 @@ def build(make: Callable[[], M], seed: int, device: torch.device) -> M:
         raise InputError(f"the network does not fit in memory; lower model.hidden ({error})") from None
 
 
-def frozen_copy(module: M) -> M:
+def frozen_copy[M: nn.Module](module: M) -> M:
     """A copy that takes no gradients."""
     copied = copy.deepcopy(module).requires_grad_(False)
     for layer in copied.modules():

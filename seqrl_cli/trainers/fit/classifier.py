@@ -92,7 +92,7 @@ class Classifier(Fitted):
         outputs = np.repeat(self.classes[1:], len(terms))
         return {"coefficients.csv": {"output": outputs, "term": terms * raw.shape[1], "value": raw.T.ravel()}}
 
-    def predict(self, source: Any) -> "DataFrame":
+    def predict(self, source: Any) -> DataFrame:
         table = self.read(source)
         x, reasons = self.inputs(table)
         p = self.values(x)  # (rows, classes)
@@ -101,7 +101,7 @@ class Classifier(Fitted):
         outputs |= {f"{name}_p_{level}": p[:, k] for k, level in enumerate(self.classes)}
         return self.beside(table, outputs, reasons)
 
-    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, Figure]:
         from seqrl_cli.trainers.fit import class_figures
         from seqrl_cli.trainers.fit.figures import effect_figure
 

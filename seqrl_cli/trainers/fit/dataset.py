@@ -28,12 +28,12 @@ class Dataset:
     y_names: list[str]
     decimal: str = "."
     recipe: str | None = None
-    rows: "Rows | None" = None
+    rows: Rows | None = None
     """The table behind the samples, unless they are just its numbers. A model encodes it in its own way."""
     first_split: State | None = None
     """Which rows are for the test, if that was settled before they got this encoding. See holdout.py."""
 
-    def grouped(self, copies_together: bool | None) -> "Dataset":
+    def grouped(self, copies_together: bool | None) -> Dataset:
         return replace(self, samples=with_copies_grouped(self.samples)) if copies_together else self
 
     @property
@@ -59,7 +59,7 @@ def load_dataset(settings: FitSettings) -> Dataset:
     return dataset_of(read_rows(settings), settings)
 
 
-def dataset_of(rows: "Rows", settings: FitSettings) -> Dataset:
+def dataset_of(rows: Rows, settings: FitSettings) -> Dataset:
     is_auto = settings.model.chosen_kind == "auto"
     is_all_numbers = rows.classes is None and all(column.kind == "number" for column in rows.columns)
     is_plain = is_all_numbers and not is_auto  # `auto` fills blanks, and names the lines of outliers.
@@ -68,7 +68,7 @@ def dataset_of(rows: "Rows", settings: FitSettings) -> Dataset:
     return Dataset(samples, terms, rows.outputs, rows.table.decimal, rows=None if is_plain else rows)
 
 
-def columns_of(model: State) -> list["Column"]:
+def columns_of(model: State) -> list[Column]:
     from seqrl_cli.tables.encoding import Column
 
     if model["columns"]:
@@ -94,7 +94,7 @@ def as_in_training(dataset: Dataset, model: State, settings: FitSettings) -> Dat
     return dataset
 
 
-def _with_encoding_of(model: State, rows: "Rows") -> "Rows":
+def _with_encoding_of(model: State, rows: Rows) -> Rows:
     """Each column is read as the model's one in its place was, even if it has another name."""
     from seqrl_cli.tables.encoding import Column
 

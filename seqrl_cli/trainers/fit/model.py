@@ -55,7 +55,7 @@ class Fitted(ABC):
         """On the unseen rows; or if there are none, by what the known ones can tell."""
 
     @cached_property
-    def columns(self) -> list["Column"]:
+    def columns(self) -> list[Column]:
         return columns_of(self.state)
 
     def rows(self, dataset: Dataset) -> tuple[Samples, Samples]:
@@ -138,7 +138,7 @@ class Fitted(ABC):
             return ["long stretches of these rows were trained on, so the scores are optimistic"]
         return []
 
-    def read(self, source: Any, numbers: Sequence[str] = (), optional: Sequence[str] = ()) -> "Table":
+    def read(self, source: Any, numbers: Sequence[str] = (), optional: Sequence[str] = ()) -> Table:
         """A table with these numbers, or else the inputs. Any optional columns are read as numbers too."""
         from seqrl_cli.tables.columns import Request, loosely
         from seqrl_cli.tables.reading import read_cells, with_types
@@ -155,7 +155,7 @@ class Fitted(ABC):
         request.kinds.update({name: "number" for name in optional if name in cells.columns})
         return with_types(cells, request, settings, self.state["decimal"])
 
-    def inputs(self, table: "Table") -> tuple[Array, np.ndarray]:
+    def inputs(self, table: Table) -> tuple[Array, np.ndarray]:
         """The encoded rows, and why any can get no prediction. Those are filled in, to be blanked later."""
         from seqrl_cli.tables.encoding import encode
 
@@ -172,7 +172,7 @@ class Fitted(ABC):
         self.warn_of_rows(table, x, reasons)
         return x, reasons
 
-    def warn_of_rows(self, table: "Table", x: Array, reasons: np.ndarray) -> None:
+    def warn_of_rows(self, table: Table, x: Array, reasons: np.ndarray) -> None:
         """Of those that get no prediction, and those of the others that lie beyond the training data."""
         lacking = reasons != ""
         if lacking.any():
@@ -185,7 +185,7 @@ class Fitted(ABC):
         if outside.any():
             log.warning("%s: rows outside the range of the training data: %d", table.name, outside.sum())
 
-    def beside(self, table: "Table", outputs: dict[str, Any], reasons: np.ndarray) -> "DataFrame":
+    def beside(self, table: Table, outputs: dict[str, Any], reasons: np.ndarray) -> DataFrame:
         lacking = reasons != ""
         if lacking.any():
             outputs = {name: np.where(lacking, np.nan, values) for name, values in outputs.items()}

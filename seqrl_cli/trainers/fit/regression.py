@@ -84,7 +84,7 @@ class Regression(Fitted):
         notes += self.contest_notes("rmse") + self.equations()
         return Evaluation(table.pop("model"), table, notes)
 
-    def predict(self, source: Any) -> "DataFrame":
+    def predict(self, source: Any) -> DataFrame:
         from seqrl_cli.tables.sources import rereadable
 
         source = rereadable(source)
@@ -114,7 +114,7 @@ class Regression(Fitted):
         reasons[is_undefined & (reasons == "")] = "the model is undefined here"
         return self.beside(table, outputs, reasons)
 
-    def _weights(self, table: "Table") -> Array | None:
+    def _weights(self, table: Table) -> Array | None:
         from seqrl_cli.trainers.fit.rows import row_weights
 
         name = self.settings.data.weight or self.settings.data.sigma
@@ -125,7 +125,7 @@ class Regression(Fitted):
     def _can_invert(self) -> bool:
         return len(self.x_names) == len(self.y_names) == 1 and self.columns[0].kind == "number"
 
-    def _inverse(self, table: "Table") -> "DataFrame":
+    def _inverse(self, table: Table) -> DataFrame:
         from seqrl_cli.trainers.fit.inverse import invert
 
         y = table.matrix(self.y_names)[:, 0]
@@ -134,7 +134,7 @@ class Regression(Fitted):
         self.warn_of_rows(table, found["pred"][:, None], reasons)
         return self.beside(table, {f"{self.x_names[0]}_{part}": found[part] for part in found}, reasons)
 
-    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, Figure]:
         from seqrl_cli.trainers.fit import figures
 
         known, unseen = self.rows(dataset)

@@ -28,7 +28,7 @@ CROSS_VALIDATED_TUNING = f"{CROSS_VALIDATED}, with all tuning done inside each f
 class LeastSquaresModel(Regression):
     """A basis or a formula. Its fit knows the noise, and how uncertain each fitted value is."""
 
-    def __init__(self, settings: FitSettings, state: State, fit: "LinearFit | FormulaFit") -> None:
+    def __init__(self, settings: FitSettings, state: State, fit: LinearFit | FormulaFit) -> None:
         super().__init__(settings, state)
         self.fit = fit
         self.noise = fit.noise
@@ -96,7 +96,7 @@ class LinearModel(LeastSquaresModel):
         evaluation.artefacts["coefficients.csv"] = self.fit.table(self.x_names, self.y_names)
         return evaluation
 
-    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, Figure]:
         from seqrl_cli.trainers.fit.basis_figures import basis_figure, size_figure
 
         known, _ = self.rows(dataset)
@@ -108,7 +108,7 @@ class LinearModel(LeastSquaresModel):
 
 
 class FormulaModel(LeastSquaresModel):
-    fit: "FormulaFit"
+    fit: FormulaFit
 
     def __init__(self, settings: FitSettings, state: State) -> None:
         from seqrl_cli.least_squares.formulas.fitting import FormulaFit

@@ -50,7 +50,7 @@ class Rows:
             samples = samples[~lacking]
         return _without_weightless(samples, table.name)
 
-    def learnt_from(self, lines: Any) -> "Rows":
+    def learnt_from(self, lines: Any) -> Rows:
         """The same table, with the levels, classes, medians and cycles that these of its lines show."""
         seen = self.table.rows(np.isin(self.table.lines, lines))
         columns = [_relearnt(column, seen) for column in self.columns]
@@ -61,7 +61,7 @@ class Rows:
         learnt = replace(self, table=seen, columns=columns, classes=classes).with_cycles()
         return replace(learnt, table=self.table)
 
-    def with_cycles(self) -> "Rows":
+    def with_cycles(self) -> Rows:
         has_dates = any(column.kind == "date" for column in self.columns)
         if not (self.seeks_cycles and has_dates):
             return self

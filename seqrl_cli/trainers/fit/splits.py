@@ -84,7 +84,8 @@ def split(
         is_fresh = ~seen_by(ancestors, keys_of_rows(samples.x, samples.y))
         if is_fresh.sum() > 1:  # Half of them are left to learn from.
             held[:] = False
-            held[is_fresh] = _draw(samples[is_fresh], min(count, is_fresh.sum() // 2), stream(seed, purpose))
+            half = int(is_fresh.sum()) // 2
+            held[is_fresh] = _draw(samples[is_fresh], min(count, half), stream(seed, purpose))
     if held.all():
         raise InputError(
             f"data.holdout: keeping {count} of {len(samples)} rows for the {purpose} leaves none to fit; "

@@ -28,7 +28,7 @@ _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes"], True) | dict.fromkeys(["0", 
 
 @dataclass(frozen=True)
 class Log:
-    table: "Table"
+    table: Table
     state_names: list[str]
     action_names: list[str]
 

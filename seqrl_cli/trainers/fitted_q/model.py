@@ -129,7 +129,7 @@ class FittedQModel:
                 evaluation.scores["policy_return_mean"] = scores["return_mean"]
         return evaluation
 
-    def predict(self, source: Any) -> "DataFrame":
+    def predict(self, source: Any) -> DataFrame:
         from seqrl_cli.control.tables import allowed_actions, read_observations
 
         table, states = read_observations(source, self.columns)
@@ -146,7 +146,7 @@ class FittedQModel:
             values = self.q.values(states)
         return table.beside(added | {"value": values})
 
-    def figures(self, logged: Log | None) -> dict[str, "Figure"]:
+    def figures(self, logged: Log | None) -> dict[str, Figure]:
         from seqrl_cli.trainers.fitted_q.figures import Unplayable, value_figure
 
         if title := self.settings.env.id:

@@ -95,7 +95,7 @@ class QFunction:
         return {"frame": self.frame, "weights": self.weights, "value_weights": self.value_weights}
 
     @classmethod
-    def from_state(cls, settings: FittedQSettings, state: State) -> "QFunction":
+    def from_state(cls, settings: FittedQSettings, state: State) -> QFunction:
         q = cls(settings, state["frame"])
         q.weights[:] = state["weights"]
         q.value_weights = state["value_weights"]

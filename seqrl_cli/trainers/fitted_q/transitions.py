@@ -30,11 +30,11 @@ class Transitions:
     def __len__(self) -> int:
         return len(self.rewards)
 
-    def only(self, rows: Mask) -> "Transitions":
+    def only(self, rows: Mask) -> Transitions:
         chosen = {name: column[rows] for name, column in vars(self).items()}
         return Transitions(**chosen)
 
-    def __add__(self, other: Self) -> "Transitions":
+    def __add__(self, other: Self) -> Transitions:
         joined = {}
         for name, column in vars(self).items():
             joined[name] = np.concatenate([column, getattr(other, name)])
@@ -70,7 +70,7 @@ def gather(episode: Episode, policy: Policy, count: int, seed: int, longest: int
 
             steps = len(episode.actions)
             if steps == 1:
-                usual_size = max(usual_size, abs(episode.observation).max())
+                usual_size = max(usual_size, float(abs(episode.observation).max()))
             # Steady growth is no runaway, so the limit rises with each step.
             if is_unbounded and abs(episode.observation).max() > usual_size * (RUNAWAY + steps):
                 break

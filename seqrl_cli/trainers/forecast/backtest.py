@@ -25,20 +25,20 @@ class Backtest:
     @classmethod
     def of(
         cls, panel: Panel, windows: Windows, ends: Indices, span: int, horizon: int, season: int
-    ) -> "Backtest":
+    ) -> Backtest:
         truth = panel.gather(panel.values, windows, np.arange(horizon), ends)
         has_no_history = np.isnan(panel.latest(windows))
         truth = np.where(has_no_history, np.nan, truth)
         return cls(panel, windows, truth, panel.naive_errors(season, ends - span), season)
 
-    def __getitem__(self, chosen: Indices) -> "Backtest":
+    def __getitem__(self, chosen: Indices) -> Backtest:
         return Backtest(self.panel, self.windows[chosen], self.truth[chosen], self.naive_errors, self.season)
 
     @property
     def series_count(self) -> int:
         return len(np.unique(self.windows.series))
 
-    def of_at_most(self, count: int) -> "Backtest":
+    def of_at_most(self, count: int) -> Backtest:
         """On no more than so many series, spread evenly through the table."""
         every = math.ceil(self.series_count / count)
         return self[self.windows.of_every_nth_series(every)]

@@ -177,7 +177,7 @@ class ForecastModel:
             )
         return tables.predictions(collection, windows, forecast, self.settings.model.quantiles)
 
-    def figures(self, dataset: Dataset) -> dict[str, "Figure"]:
+    def figures(self, dataset: Dataset) -> dict[str, Figure]:
         from seqrl_cli.trainers.forecast import figures
 
         panel, backtest = self.backtest(dataset)

@@ -143,7 +143,7 @@ class ForecastTrainer:
 
         outputs = network(scaled.inputs)  # (members, batch, horizon, targets, outputs)
         errors = (forecaster.tensor(target)[..., None] - outputs) * forecaster.tensor(weights)[..., None]
-        count = max(counted.sum(), 1) * len(outputs)
+        count = max(int(counted.sum()), 1) * len(outputs)
         if self.settings.train.loss == "squared":
             return errors.square().sum() / count
         levels = forecaster.tensor(np.array(forecaster.levels))

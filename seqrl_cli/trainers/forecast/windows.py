@@ -19,7 +19,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.series)
 
-    def __getitem__(self, chosen: slice | Indices | Mask) -> "Windows":
+    def __getitem__(self, chosen: slice | Indices | Mask) -> Windows:
         return Windows(self.series[chosen], self.origins[chosen])
 
     def of_every_nth_series(self, n: int) -> Indices:
@@ -63,7 +63,7 @@ class Panel:
         padded = np.vstack([known, np.full(known.shape[1], np.nan)])
         return np.take_along_axis(padded, first_rows, axis=0)
 
-    def with_values(self, values: Array) -> "Panel":
+    def with_values(self, values: Array) -> Panel:
         return Panel(replace(self.collection, values=values))
 
     def last_windows(self) -> Windows:

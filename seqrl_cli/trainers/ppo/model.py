@@ -29,7 +29,7 @@ class PpoModel(AgentModel):
         return self.networks.greedy()
 
     def decide_on(
-        self, frame: "DataFrame", observations: Array, allowed: Mask | None
+        self, frame: DataFrame, observations: Array, allowed: Mask | None
     ) -> tuple[Array, dict[str, Array]]:
         """Rows are the steps of an episode, in order. Another begins where the column `episode` changes."""
         if "episode" not in frame:
@@ -87,7 +87,7 @@ class PpoModel(AgentModel):
             graph.output("next_memory", graph.op("Concat", *memories, axis=1), [size * len(parts)])
         return graph.to_bytes(export.metadata(self.task))
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """They are all about values."""
         return super().figures() if self.networks.critic else {}
 

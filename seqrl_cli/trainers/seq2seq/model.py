@@ -154,7 +154,7 @@ class Translator:
         }
         return Evaluation(scores, {"copy": scorer(sources)}, notes, {"translations.csv": table}, warnings)
 
-    def predict(self, source: Any) -> "list[str] | DataFrame":
+    def predict(self, source: Any) -> list[str] | DataFrame:
         texts, name, lines = read_sources(source, self.settings.data, self.state["familiar"]["characters"])
         sentences = self.encode(texts)
         huge = np.flatnonzero(_is_huge(sentences))
@@ -167,7 +167,7 @@ class Translator:
         unfamiliar.warn(reasons, name, lines)
         return self.texts(sentences) if self.settings.eval.nbest == 1 else self._n_best(sentences)
 
-    def _n_best(self, sentences: Sentences) -> "DataFrame":
+    def _n_best(self, sentences: Sentences) -> DataFrame:
         from pandas import DataFrame
 
         wanted = self.settings.eval.nbest
@@ -183,7 +183,7 @@ class Translator:
                 rows.append((index + 1, rank, text, scores[text]))
         return DataFrame(rows, columns=["line", "rank", "text", "score"])
 
-    def figures(self, given: Pairs) -> dict[str, "Figure"]:
+    def figures(self, given: Pairs) -> dict[str, Figure]:
         from seqrl_cli.trainers.seq2seq import figures
 
         pairs = self.test_pairs(given)

@@ -34,10 +34,11 @@ class Scorer:
         self.chrf = CHRF(references=[references])
 
     def __call__(self, translations: Sequence[str]) -> Metrics:
+        exact_count = sum(map(is_exact, translations, self.references, strict=True))
         return {
             "bleu": self.bleu.corpus_score(translations, None).score,
             "chrf": self.chrf.corpus_score(translations, None).score,
-            "exact_match": sum(map(is_exact, translations, self.references)) / len(translations),
+            "exact_match": exact_count / len(translations),
         }
 
     def signatures(self) -> list[str]:

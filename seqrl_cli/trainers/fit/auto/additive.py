@@ -36,7 +36,7 @@ class Additive:
     """Each term's prior deviation."""
 
     @classmethod
-    def of(cls, samples: Samples, rng: np.random.Generator) -> "Additive":
+    def of(cls, samples: Samples, rng: np.random.Generator) -> Additive:
         x = samples.x
         evened = Evened.of(x)
         curved = np.flatnonzero(~are_switches(x))[:MOST_CURVES]

@@ -64,7 +64,7 @@ class NamedBasis:
     sizes: Array | float
 
     @classmethod
-    def of(cls, model: Architecture, seed: int, samples: Samples, rng: np.random.Generator) -> "NamedBasis":
+    def of(cls, model: Architecture, seed: int, samples: Samples, rng: np.random.Generator) -> NamedBasis:
         parts = model.model_dump(), vars(Domain.around(samples.x)), seed
         if model.kind not in ("polynomial", "chebyshev"):
             return cls(*parts, 1.0)
@@ -190,7 +190,7 @@ class Blend:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Blend":
+    def from_state(cls, state: State) -> Blend:
         members = {name: _restored(name, each) for name, each in state["members"].items()}
         return cls(members, state["shares"])
 

@@ -27,7 +27,7 @@ class Evened:
     deviation: Array
 
     @classmethod
-    def of(cls, x: Array) -> "Evened":
+    def of(cls, x: Array) -> Evened:
         bends = [_bend(column) for column in typical_rows(x, BENDING_ROWS).T]
         centre, width = np.transpose(bends)  # (inputs,)
         u = np.arcsinh((x - centre) / width)  # (rows, inputs)

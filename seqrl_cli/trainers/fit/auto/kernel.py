@@ -54,7 +54,7 @@ class Gaussians:
     """The prior deviation of a straight line's slopes, beside the Gaussians' heights."""
 
     @classmethod
-    def of(cls, samples: Samples, rng: np.random.Generator) -> "Gaussians":
+    def of(cls, samples: Samples, rng: np.random.Generator) -> Gaussians:
         evened = Evened.of(samples.x)
         some = samples[rng.permutation(len(samples))[:NARROWING_ROWS]]
         u = evened(some.x)  # (rows, inputs)
@@ -74,7 +74,7 @@ class Gaussians:
         return best
 
     @classmethod
-    def _centred(cls, evened: Evened, u: Array, widths: Array, line_size: float) -> "Gaussians":
+    def _centred(cls, evened: Evened, u: Array, widths: Array, line_size: float) -> Gaussians:
         """Each next centre is the row that the others cover worst (a pivoted Cholesky factorisation)."""
         rows = u[:MOST_CENTRES] / widths
         factor, order, rank, _ = lapack.dpstrf(gaussians(rows, rows), tol=COVERED, lower=True)

@@ -46,7 +46,7 @@ class Trees:
     is_classes: bool
 
     @classmethod
-    def of(cls, samples: Samples, is_classes: bool, rng: np.random.Generator) -> "Trees":
+    def of(cls, samples: Samples, is_classes: bool, rng: np.random.Generator) -> Trees:
         samples = samples.merged()  # Or checking rows would be copies of rows that were learnt.
         order = rng.permutation(len(samples))
         checked = int(CHECKING_SHARE * len(samples))

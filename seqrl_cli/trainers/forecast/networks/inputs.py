@@ -24,7 +24,7 @@ class Inputs(NamedTuple):
     known: Tensor  # (batch, context + horizon, known inputs)
     time: Tensor  # (batch, horizon, 1)
 
-    def without_first(self, steps: int) -> "Inputs":
+    def without_first(self, steps: int) -> Inputs:
         past, seen, known = (x[:, steps:] for x in (self.past, self.seen, self.known))
         return self._replace(past=past, seen=seen, known=known)
 

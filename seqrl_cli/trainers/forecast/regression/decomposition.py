@@ -56,7 +56,7 @@ class Series:
         """(rows, kinds of event), such as promotions and holidays."""
         return np.hstack([unusual_rows(self.known, self.past), self.holidays])
 
-    def without(self, found: Mask) -> "Series":
+    def without(self, found: Mask) -> Series:
         """An event may explain an odd value, so those stay."""
         suspects = np.flatnonzero(found)
         rows = suspects[~self.events[suspects].any(axis=1)]

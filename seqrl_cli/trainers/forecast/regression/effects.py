@@ -73,7 +73,7 @@ def _level_window(cycle: Cycle | None, cycles: list[Cycle], past: int) -> int:
 def _line(z: Array, seen: Array) -> Array:
     """It is taken off first, because a moving average lags behind a trend at both ends."""
     t = np.arange(len(z)) - np.flatnonzero(seen).mean()
-    slope = t[seen] @ z[seen] / max(t[seen] @ t[seen], 1e-9)
+    slope = t[seen] @ z[seen] / max(float(t[seen] @ t[seen]), 1e-9)
     return z[seen].mean() + slope * t
 
 

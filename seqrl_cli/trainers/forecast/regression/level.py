@@ -38,7 +38,7 @@ class Rehearsal:
     """How many steps of history the weighted origins stand for."""
 
     @classmethod
-    def of(cls, series: Series, horizon: int, most_errors: int) -> "Rehearsal":
+    def of(cls, series: Series, horizon: int, most_errors: int) -> Rehearsal:
         """Evenly spaced origins, whose forecasts have about `most_errors` values in all."""
         seen = np.flatnonzero(~np.isnan(series.history))
         start = seen[len(seen) // WARM_UP_PART] + 1

@@ -125,7 +125,7 @@ def _groupings(series: Series) -> list[Indices]:
     for cycle in series.cycles:
         has_two_turns = cycle.period > 1 and 2 * cycle.period < series.past
         if has_two_turns and not cycle.is_sparse:
-            phase_count = cycle.phases.max() + 1
+            phase_count = int(cycle.phases.max()) + 1
             part_count = min(phase_count, PARTS_OF_A_CYCLE)
             groupings.append(cycle.phases * part_count // phase_count)
     groupings.extend(series.events.T.astype(np.int64))
