@@ -5,6 +5,10 @@ import hypothesis
 import pytest
 from typer.testing import CliRunner
 
+# As the command does. Idle threads would spin, and take the processor from the other tests.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 pytest.register_assert_rewrite("seqrl_cli.testing")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -63,7 +63,8 @@ def hung_process():
 
 def is_gone(process):
     with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
+        # The main thread may end first, and files stay open until the last one has.
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
     return True
 
 
