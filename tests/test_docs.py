@@ -16,12 +16,12 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the manual's command
 
 # Other tests show that the trainers learn. Here these examples need only run.
 SHORT_BUDGETS = {
-    "toy-translation": 100,
-    "seasonal-csv": 20,
-    "cartpole": 2000,
-    "pendulum": 1000,
-    "ppo-cartpole": 4000,
-    "reinforce": 4000,
+    "toy-translation": "train.steps=30 data.size=1000",
+    "seasonal-csv": "train.steps=20",
+    "cartpole": "train.steps=2000",
+    "pendulum": "train.steps=1000 eval.episodes=5",
+    "ppo-cartpole": "train.steps=4000",
+    "reinforce": "train.steps=4000",
 }
 
 
@@ -89,8 +89,8 @@ def test_the_exported_agent_runs(here):
 @pytest.mark.parametrize("page", ["tutorial", "fit", "forecast", "seq2seq", "fitted-q", "dqn", "sac", "ppo"])
 def test_a_pages_commands_work(here, page):
     script = "".join(blocks(f"docs/{page}.md", "sh"))
-    for example, steps in SHORT_BUDGETS.items():
-        script = script.replace(f"train {example}.yaml", f"train {example}.yaml train.steps={steps}")
+    for example, budget in SHORT_BUDGETS.items():
+        script = script.replace(f"train {example}.yaml", f"train {example}.yaml {budget}")
     shell(script)
     assert {run.split()[2] for run in shell("seqrl ls").splitlines()[1:]} == {"finished"}
 

@@ -13,6 +13,7 @@ import yaml
 
 from seqrl_cli import __version__
 from seqrl_cli.runner.examples import example_names
+from seqrl_cli.runner.plugins import load_settings
 
 SEQRL = [sys.executable, "-m", "seqrl_cli"]
 OWN_ENV = """
@@ -81,6 +82,9 @@ def test_a_bad_config_is_refused_before_any_directory_is_made(seqrl, override, m
 @pytest.mark.parametrize("name", example_names())
 def test_every_example_copies_and_checks(seqrl, name):
     assert seqrl("init", name).stdout == f"{name}.yaml\n"
+    if name == "lunarlander":  # Box2D needs a compiler, so it is optional.
+        assert load_settings(Path("lunarlander.yaml")).trainer == "dqn"
+        pytest.importorskip("Box2D")
     assert yaml.safe_load(seqrl("check", f"{name}.yaml").stdout)["threads"] >= 1
 
 
