@@ -16,8 +16,9 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the manual's command
 
 # Other tests show that the trainers learn. Here these examples need only run.
 SHORT_BUDGETS = {
-    "toy-translation": "train.steps=30 data.size=1000",
+    "toy-translation": "train.steps=30 validation.every=30 data.size=500",
     "seasonal-csv": "train.steps=20",
+    "lqr": "train.steps=20 eval.episodes=5",
     "cartpole": "train.steps=2000",
     "pendulum": "train.steps=1000 eval.episodes=5",
     "ppo-cartpole": "train.steps=4000",
